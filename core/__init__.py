@@ -1,0 +1,1 @@
+"""What every other folder stands on: the database, settings, ids, the clock and errors."""

@@ -1,0 +1,21 @@
+"""The time, passed in as a function so that tests and the demo can set it."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import UTC, datetime
+
+Clock = Callable[[], datetime]
+
+
+def system_clock() -> datetime:
+    return datetime.now(UTC)
+
+
+@dataclass
+class ManualClock:
+    """A clock that stands still until `now` is assigned."""
+
+    now: datetime
+
+    def __call__(self) -> datetime:
+        return self.now

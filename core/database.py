@@ -1,0 +1,134 @@
+"""Sessions that see and write one organization's rows, on SQLite or PostgreSQL."""
+
+import hashlib
+import threading
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+from sqlalchemy import Connection, Engine, String, column, create_engine, event, func, insert, make_url, select, table
+from sqlalchemy.engine import URL
+from sqlalchemy.exc import DBAPIError
+from sqlalchemy.orm import ORMExecuteState, class_mapper, with_loader_criteria
+from sqlmodel import Session
+
+from core.models import TenantTable
+from core.settings import Settings
+
+_SQLITE_PRAGMAS = ("journal_mode=WAL", "synchronous=FULL", "foreign_keys=ON", "secure_delete=ON")
+_SQLITE_WAIT_SECONDS = 60
+
+
+class TenantSession(Session):
+    """Adds its organization to every ORM query, join, update and delete, and to every new row."""
+
+    def __init__(self, engine: Engine, org_id: str) -> None:
+        super().__init__(engine, expire_on_commit=False)
+        self.org_id = org_id
+
+    def insert_many(self, model: type[TenantTable], rows: Sequence[dict[str, Any]]) -> None:
+        """Insert in bulk, without the cost of an object for each row."""
+        if rows:
+            self.flush()
+            statement = insert(class_mapper(model).local_table)  # type: ignore[arg-type]
+            self.connection().execute(statement, [{**row, "org_id": self.org_id} for row in rows])
+
+    def lock(self, name: str, *, shared: bool = False) -> None:
+        """Hold `name` until this write ends. SQLite has one writer at a time, so it holds every name already."""
+        if self.get_bind().dialect.name == "postgresql":
+            key = int.from_bytes(hashlib.sha256(f"{self.org_id}/{name}".encode()).digest()[:8], signed=True)
+            take = func.pg_advisory_xact_lock_shared if shared else func.pg_advisory_xact_lock
+            self.connection().execute(select(take(key)))
+
+
+@event.listens_for(TenantSession, "do_orm_execute")
+def _filter_by_tenant(state: ORMExecuteState) -> None:
+    assert isinstance(state.session, TenantSession)
+    org_id = state.session.org_id
+    # SQLAlchemy first calls the lambda with the unmapped base class, which has no column attribute.
+    own = with_loader_criteria(
+        TenantTable, lambda model: getattr(model, "org_id", column("org_id")) == org_id, include_aliases=True
+    )
+    state.statement = state.statement.options(own)
+
+
+@event.listens_for(TenantSession, "before_flush")
+def _stamp_tenant(session: TenantSession, *_: object) -> None:
+    for row in (*session.new, *session.dirty):
+        row.org_id = session.org_id
+
+
+class Database:
+    def __init__(self, settings: Settings) -> None:
+        self._embedded = settings.database_url is None
+        self.engine = _postgresql(settings.database_url) if settings.database_url else _sqlite(settings.data)
+        self.writer = self.engine.execution_options(writes=True)
+        # Threads queue here in turn; SQLite's own busy handler would have them poll.
+        self._turn: AbstractContextManager[object] = threading.Lock() if self._embedded else nullcontext()
+
+    @contextmanager
+    def read(self, org_id: str) -> Iterator[TenantSession]:
+        with TenantSession(self.engine, org_id) as db:
+            yield db
+
+    @contextmanager
+    def write(self, org_id: str) -> Iterator[TenantSession]:
+        """One transaction, on disk when the block ends. Keep it short, and never nest two."""
+        with self._turn, TenantSession(self.writer, org_id) as db, db.begin():
+            yield db
+
+    def organizations(self) -> dict[str, str]:
+        """Each organization's id by its slug. This is the only read that crosses tenants."""
+        query = select(column("slug", String), column("org_id", String)).select_from(table("organizations"))
+        with self.engine.connect() as connection:
+            return {slug: org_id for slug, org_id in connection.execute(query)}  # noqa: C416
+
+    def reachable(self) -> bool:
+        try:
+            self.organizations()
+        except DBAPIError:
+            return False
+        return True
+
+    def scrub(self) -> None:
+        """Drop deleted text from SQLite's log; `secure_delete` has already zeroed it in the database file."""
+        if self._embedded:
+            with self._turn, self.engine.connect().execution_options(bare=True) as connection:
+                connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)")
+
+
+def in_batches(values: Iterable[str]) -> Iterator[list[str]]:
+    """Pieces small enough for one `IN (...)`."""
+    remaining = iter(values)
+    while batch := list(islice(remaining, 500)):
+        yield batch
+
+
+def _postgresql(url: str) -> Engine:
+    address = make_url(url).set(drivername="postgresql+psycopg")
+    return create_engine(address, hide_parameters=True, pool_pre_ping=True, pool_size=10, max_overflow=40)
+
+
+def _sqlite(folder: Path) -> Engine:
+    engine = create_engine(
+        URL.create("sqlite", database=str(folder / "quadrangle.db")),
+        hide_parameters=True,
+        pool_size=10,
+        max_overflow=-1,
+        connect_args={"isolation_level": None, "timeout": _SQLITE_WAIT_SECONDS},
+    )
+
+    @event.listens_for(engine, "connect")
+    def configure(connection: Any, _: object) -> None:
+        for pragma in _SQLITE_PRAGMAS:
+            connection.execute(f"PRAGMA {pragma}")
+
+    @event.listens_for(engine, "begin")
+    def begin(connection: Connection) -> None:
+        options = connection.get_execution_options()
+        if not options.get("bare"):
+            connection.exec_driver_sql("BEGIN IMMEDIATE" if options.get("writes") else "BEGIN")
+
+    return engine

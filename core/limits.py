@@ -1,0 +1,40 @@
+"""Every stated size limit. The API reference lists them from `LIMITS`."""
+
+from dataclasses import dataclass
+
+from core.errors import TooLarge
+
+KIB, MIB = 2**10, 2**20
+
+
+@dataclass(frozen=True)
+class Limit:
+    what: str
+    most: int
+    unit: str = "bytes"
+
+    @property
+    def amount(self) -> str:
+        if self.unit != "bytes":
+            return f"{self.most:,} {self.unit}"
+        return f"{self.most // MIB} MiB" if self.most >= MIB else f"{self.most // KIB} KiB"
+
+    def refusal(self, where: str = "") -> TooLarge:
+        return TooLarge(f"{where}{': ' if where else ''}{self.what} is limited to {self.amount}. Split or shrink it.")
+
+    def check(self, size: int, where: str = "") -> None:
+        if size > self.most:
+            raise self.refusal(where)
+
+
+REQUEST = Limit("A request body", 8 * MIB)
+EVENT = Limit("An event, text and data together,", 64 * KIB)
+BATCH = Limit("A batch", 1000, "events")
+PAGE = Limit("A page", 1 * MIB)
+FILE = Limit("Any other file in a vault", 25 * MIB)
+PUSH = Limit("A push, as sent,", 100 * MIB)
+PUSH_INFLATED = Limit("A push, once inflated,", 250 * MIB)
+PUSH_OBJECTS = Limit("The number of git objects in a push", 200_000, "objects")
+PUSH_LISTING = Limit("The list of paths that a push changes", 16 * MIB)
+
+LIMITS = (REQUEST, EVENT, BATCH, PAGE, FILE, PUSH, PUSH_INFLATED, PUSH_OBJECTS, PUSH_LISTING)

@@ -1,0 +1,34 @@
+"""The base of every table, and how a table declares whose rows it holds."""
+
+from dataclasses import dataclass
+
+from sqlmodel import Field, SQLModel
+
+# Named constraints are what lets a later migration alter them on SQLite.
+SQLModel.metadata.naming_convention = {
+    "pk": "pk_%(table_name)s",
+    "fk": "fk_%(table_name)s_%(column_0_name)s",
+    "uq": "uq_%(table_name)s_%(column_0_N_name)s",
+    "ix": "ix_%(table_name)s_%(column_0_N_name)s",
+}
+
+
+class TenantTable(SQLModel):
+    """A row that belongs to one organization. The session fills in and filters by `org_id`."""
+
+    org_id: str = Field(default="")
+
+
+@dataclass(frozen=True)
+class Holding:
+    """Where a table stands in export and erasure.
+
+    `person` names the column that ties a row to a person, and is None for rows that are nobody's own. Such rows are
+    exported, except for the columns in `secret` and tables that are `derived`, and erased unless `kept`.
+    """
+
+    table: type[TenantTable]
+    person: str | None = None
+    secret: tuple[str, ...] = ()
+    derived: bool = False
+    kept: bool = False

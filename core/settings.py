@@ -1,0 +1,68 @@
+"""What the operator sets. Each field is also a `QUADRANGLE_*` environment variable."""
+
+from pathlib import Path
+from typing import Literal
+from urllib.parse import urlsplit
+
+import limits
+from platformdirs import user_data_path
+from pydantic import Field, field_validator
+from pydantic_settings import BaseSettings, SettingsConfigDict
+
+from core.shapes import Slug
+
+
+class Settings(BaseSettings):
+    model_config = SettingsConfigDict(env_prefix="QUADRANGLE_", env_ignore_empty=True, frozen=True)
+
+    data: Path = Field(
+        default_factory=lambda: user_data_path("quadrangle"),
+        description="The folder for the embedded database and the repositories. Default: your user's data folder.",
+    )
+    host: str = Field("127.0.0.1", description="The address to listen on.")
+    port: int = Field(8420, ge=1, le=65535, description="The port to listen on.")
+    public_url: str | None = Field(
+        None, description="The address that people use, for links and cookies. Default: `http://HOST:PORT`."
+    )
+    database_url: str | None = Field(None, description="A `postgresql://` URL. Default: SQLite in the data folder.")
+    zone: Slug = Field("on-prem", description="This server's residency zone, which is also that of every human.")
+    rate_limit: str = Field("1200/minute", description="Calls for each token. `off` lifts every rate limit.")
+    trusted_proxies: str | None = Field(
+        None, description="Comma-separated addresses whose `X-Forwarded-For` is believed. Default: none."
+    )
+    log_level: Literal["debug", "info", "warning", "error"] = Field("info", description="`info` logs each call.")
+
+    @field_validator("data")
+    @classmethod
+    def _absolute(cls, folder: Path) -> Path:
+        return folder.expanduser().resolve()
+
+    @field_validator("public_url")
+    @classmethod
+    def _origin_only(cls, url: str | None) -> str | None:
+        if url is None:
+            return None
+        parts = urlsplit(url.lower())
+        if parts.scheme not in ("http", "https") or not parts.hostname or parts.path.strip("/") or parts.query:
+            raise ValueError("must be a scheme and a host without a path, such as https://kb.example.edu")
+        default_port = {"http": 80, "https": 443}[parts.scheme]
+        return f"{parts.scheme}://{parts.netloc.removesuffix(f':{default_port}')}"
+
+    @field_validator("database_url")
+    @classmethod
+    def _postgresql_only(cls, url: str | None) -> str | None:
+        if url and not url.startswith(("postgresql://", "postgres://", "postgresql+psycopg://")):
+            raise ValueError("must start with postgresql://; leave it unset for SQLite")
+        return url
+
+    @field_validator("rate_limit")
+    @classmethod
+    def _rate(cls, rate: str) -> str:
+        if rate != "off":
+            limits.parse(rate)
+        return rate
+
+    @property
+    def url(self) -> str:
+        host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(self.host, self.host)
+        return self.public_url or f"http://{f'[{host}]' if ':' in host else host}:{self.port}"

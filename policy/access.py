@@ -1,0 +1,61 @@
+"""The role and residency decisions."""
+
+from collections.abc import Iterable
+from functools import cache
+from pathlib import Path
+
+import casbin
+
+from core.errors import Forbidden, NotFound, Residency
+from policy.caller import Caller, Resource, StoreAccess
+
+HUMANS_ONLY = (
+    "An agent may not do this; ask the person you work for. To change a team page, propose it with proposals.create."
+)
+
+
+@cache
+def _enforcer() -> casbin.Enforcer:
+    folder = Path(__file__).parent
+    return casbin.Enforcer(str(folder / "model.conf"), str(folder / "policy.csv"))
+
+
+@cache
+def _grants(role: str, kind: str, action: str) -> bool:
+    """Safe to cache for ever: the policy file is static, and who holds a role is read from SQL on each call."""
+    return bool(_enforcer().enforce(role, kind, action))
+
+
+def allows(roles: Iterable[str], kind: str, action: str) -> bool:
+    return any(_grants(role, kind, action) for role in roles)
+
+
+def roles_for(action: str) -> list[str]:
+    """The roles that the policy file names for `action`."""
+    return [role for role, _, granted in _enforcer().get_policy() if granted == action]
+
+
+def check_role(caller: Caller, resource: Resource, action: str) -> None:
+    if allows(resource.roles, caller.kind, action):
+        return
+    if caller.kind == "agent" and allows(resource.roles, "human", action):
+        raise Forbidden(HUMANS_ONLY)
+    needed = " or ".join(role.replace("_", " ") for role in roles_for(action))
+    hint = " Use a token without a scope or an expiry, or the web pages." if needed == "keyholder" else ""
+    raise Forbidden(f"This needs the role {needed}, which you do not have here.{hint}")
+
+
+def check_residency(caller: Caller, resource: Resource) -> None:
+    if resource.zones is not None and caller.zone not in resource.zones:
+        allowed = ", ".join(sorted(resource.zones))
+        raise Residency(f"This content may only be in {allowed}, and your token's zone is {caller.zone}.")
+
+
+def readable_stores(caller: Caller, scope: Iterable[str] | None) -> tuple[list[StoreAccess], list[str]]:
+    """For a call that spans stores: those it may read, and the names of those that residency withholds."""
+    stores = {name: store for name, store in caller.stores.items() if allows([store.role], caller.kind, "vault.read")}
+    names = set(stores if scope is None else scope)
+    if not names <= stores.keys():
+        raise NotFound("vault")
+    withheld = sorted(name for name in names if caller.zone not in stores[name].zones)
+    return [stores[name] for name in sorted(names) if name not in withheld], withheld

@@ -1,0 +1,60 @@
+"""Who is calling and what they are reaching for, as plain values that policy decides from."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Literal
+
+Kind = Literal["human", "agent", "operator", "nobody"]
+PERSONAL_VAULT = "me"
+
+
+@dataclass(frozen=True)
+class StoreAccess:
+    """One store as one caller reaches it. `folders` is None when the caller is not limited to some."""
+
+    id: str
+    name: str
+    role: str
+    zones: frozenset[str]
+    folders: tuple[str, ...] | None = None
+
+    @property
+    def personal(self) -> bool:
+        return self.name == PERSONAL_VAULT
+
+    def covers(self, path: str) -> bool:
+        return self.folders is None or any(path.startswith(f"{folder}/") for folder in self.folders)
+
+
+@dataclass(frozen=True)
+class Caller:
+    """Built from the credential alone, afresh for each call. `stores` is keyed by vault name."""
+
+    org_id: str
+    kind: Kind
+    zone: str
+    person_id: str = ""
+    token_id: str = ""
+    org: str = ""
+    email: str = ""
+    name: str = ""
+    agent: str | None = None
+    department_id: str | None = None
+    sees_private: bool = False
+    roles: frozenset[str] = frozenset()
+    org_zones: frozenset[str] = frozenset()
+    stores: Mapping[str, StoreAccess] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Resource:
+    """What a call acts on: the caller's roles on it, and the audit chain that records the call.
+
+    `zones` is None for something that holds no content.
+    """
+
+    id: str
+    roles: frozenset[str]
+    chain: str
+    zones: frozenset[str] | None = None
+    store: StoreAccess | None = None

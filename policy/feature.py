@@ -1,0 +1,28 @@
+"""What a folder offers to the service: its operations, its tables and the hooks that it answers."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from types import ModuleType
+from typing import Any
+
+from core.models import Holding
+from policy.operation import Operation
+
+
+@dataclass(frozen=True)
+class Feature:
+    """`holdings` lists parents before children.
+
+    `hooks` maps the type of an announcement, which a lower row defines, to this folder's answer. `startup` and `daily`
+    name operations that run for each organization: before the first request, and at start and each UTC midnight.
+    """
+
+    operations: Sequence[Operation[Any, Any]] = ()
+    holdings: Sequence[Holding] = ()
+    hooks: Mapping[type, Callable[[Any], None]] = field(default_factory=dict)
+    startup: Sequence[str] = ()
+    daily: Sequence[str] = ()
+
+
+def operations_in(*modules: ModuleType) -> list[Operation[Any, Any]]:
+    return [value for module in modules for value in vars(module).values() if isinstance(value, Operation)]

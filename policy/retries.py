@@ -1,0 +1,56 @@
+"""Idempotency keys: a repeated write gets its first reply and changes nothing.
+
+A reply may hold a new token, so it is sealed with a key that only the caller's own secret yields.
+"""
+
+import base64
+import hmac
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+
+from cryptography.fernet import Fernet
+
+from core.database import TenantSession
+from core.errors import Conflict, Invalid
+from policy.models import Retry
+
+LIFETIME = timedelta(days=1)
+_LONGEST_KEY = 255
+
+
+@dataclass(frozen=True)
+class RetryKey:
+    id: str
+    request: str
+    seal: Fernet
+
+    @classmethod
+    def derive(cls, secret: str, key: str, request: str) -> "RetryKey":
+        if not 0 < len(key) <= _LONGEST_KEY:
+            raise Invalid(f"Idempotency-Key: must have 1 to {_LONGEST_KEY} characters.")
+
+        def keyed(purpose: str) -> bytes:
+            return hmac.digest(secret.encode(), f"{key}\0{purpose}".encode(), "sha256")
+
+        return cls(
+            keyed("id").hex(), keyed(f"request {request}").hex(), Fernet(base64.urlsafe_b64encode(keyed("seal")))
+        )
+
+    @property
+    def lock(self) -> str:
+        """One of 256 locks, so that a retry waits for its first attempt and lock files do not pile up."""
+        return f"retry-{self.id[:2]}"
+
+    def earlier_reply(self, db: TenantSession) -> bytes | None:
+        earlier = db.get(Retry, self.id)
+        if earlier is None:
+            return None
+        if earlier.reply is None:
+            raise Conflict("The first request with this Idempotency-Key took effect, but a restart lost its reply.")
+        if earlier.request != self.request:
+            raise Conflict("This Idempotency-Key was used for a different request. Use a new key for each write.")
+        return self.seal.decrypt(earlier.reply)
+
+    def keep(self, db: TenantSession, person_id: str, at: datetime, reply: str) -> None:
+        sealed = self.seal.encrypt(reply.encode()).decode()
+        db.add(Retry(id=self.id, person_id=person_id, at=at, request=self.request, reply=sealed))

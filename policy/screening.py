@@ -1,0 +1,115 @@
+"""Finds what should not cross to a team: secrets, personal data and private notes."""
+
+import re
+import threading
+from collections.abc import Collection, Iterator, Sequence
+from typing import TYPE_CHECKING
+
+from pydantic import Field
+
+from core.errors import Screened
+from core.shapes import Output
+from policy.privacy import private_marks
+
+if TYPE_CHECKING:
+    from kingfisher_sdk import Scanner
+
+    from policy.personal_data import Recognizers
+
+SECRET = "SECRET"
+PRIVATE_NOTE = "PRIVATE_NOTE"
+MOST_FINDINGS = 200
+# Looking for phone numbers is slow, and they only warn, so that search stops here. What blocks is sought everywhere.
+_CONTACTS_WITHIN = 50_000
+
+_OWN_SECRET = re.compile(rb"\bqd[a-z]_[0-9a-f]{92}\b")
+_PASSWORD = re.compile(r"(?i)(?:password|secret|token)(?: is | ?[:=] ?)[\"'`]?(?=[^\s\"'`]{0,99}\d)([^\s\"'`]{8,100})")
+
+
+class Finding(Output):
+    kind: str = Field(description="Presidio's entity name, `SECRET` or `PRIVATE_NOTE`.")
+    start: int = Field(description="The offset in characters.")
+    end: int
+    line: int
+    blocks: bool
+
+
+class Screener:
+    """Loads its engines on first use, which takes seconds; `warm` does that ahead of time."""
+
+    def __init__(self) -> None:
+        self._loading = threading.Lock()
+        self._loaded: tuple[Scanner, Recognizers] | None = None
+
+    def warm(self) -> tuple["Scanner", "Recognizers"]:
+        with self._loading:
+            if self._loaded is None:
+                from kingfisher_sdk import Scanner
+
+                from policy.personal_data import Recognizers
+
+                self._loaded = Scanner(), Recognizers()
+            return self._loaded
+
+    def secret_lines(self, data: bytes) -> list[int]:
+        """The lines of a file of any type that hold a secret."""
+        return sorted({data.count(b"\n", 0, start) + 1 for start, _ in self._secrets(data)[:MOST_FINDINGS]})
+
+    def screen(
+        self, text: str, *, known: str = "", names: Collection[str] = (), contacts: bool = True
+    ) -> list[Finding]:
+        """What `text` holds, in order, leaving out whatever the team already has in `known`."""
+        _, recognizers = self.warm()
+        data = text.encode()
+        spans = [
+            (SECRET, _characters(data, start), _characters(data, end), True)
+            for start, end in self._secrets(data)[:MOST_FINDINGS]
+        ]
+        spans += recognizers.identifiers(text)
+        spans += [(SECRET, *match.span(1), False) for match in _PASSWORD.finditer(text)]
+        if contacts:
+            spans += recognizers.contacts(text[:_CONTACTS_WITHIN])
+            spans += _people(text[:_CONTACTS_WITHIN], names)
+        if not private_marks(known):
+            spans += [(PRIVATE_NOTE, start, end, True) for start, end in private_marks(text)]
+        findings: list[Finding] = []
+        seen: dict[str, bool] = {}
+        for kind, start, end, blocks in sorted(spans, key=lambda span: (not span[3], span[1])):
+            value = text[start:end]
+            if value not in seen:
+                seen[value] = kind != PRIVATE_NOTE and value in known
+            if not seen[value] and not any(other.start < end and start < other.end for other in findings):
+                findings.append(Finding(kind=kind, start=start, end=end, line=_line(text, start), blocks=blocks))
+            if len(findings) == MOST_FINDINGS:
+                break
+        return sorted(findings, key=lambda finding: finding.start)
+
+    def _secrets(self, data: bytes) -> list[tuple[int, int]]:
+        scanner, _ = self.warm()
+        places = [finding.location for finding in scanner.scan(data) if finding.visible]
+        spans = [(place["start_offset"], place["end_offset"]) for place in places]
+        return sorted({*spans, *(match.span() for match in _OWN_SECRET.finditer(data))})
+
+
+def refuse_blocked(findings: Sequence[Finding], where: str) -> None:
+    """Raise if any finding blocks. The message gives kinds and lines, never the text."""
+    if blocking := [finding for finding in findings if finding.blocks]:
+        listed = ", ".join(f"{finding.kind} on line {finding.line}" for finding in blocking[:5])
+        raise Screened(
+            f"{where}: screening found {listed}. Remove it and try again.",
+            findings=[finding.model_dump() for finding in findings],
+        )
+
+
+def _people(text: str, names: Collection[str]) -> Iterator[tuple[str, int, int, bool]]:
+    for name in names:
+        if name in text:
+            yield from (("PERSON", *match.span(), False) for match in re.finditer(rf"\b{re.escape(name)}\b", text))
+
+
+def _characters(data: bytes, offset: int) -> int:
+    return len(data[:offset].decode(errors="ignore"))
+
+
+def _line(text: str, offset: int) -> int:
+    return text.count("\n", 0, offset) + 1
