@@ -1,0 +1,1 @@
+"""The personal store's event log."""

@@ -1,0 +1,1 @@
+"""Organizations, departments, teams, people, stores and credentials."""

@@ -1,0 +1,97 @@
+"""Finds and adds people, teams and departments within one organization."""
+
+from collections.abc import Iterable
+
+from sqlmodel import col, func, select
+
+from core.database import TenantSession
+from core.errors import Conflict, NotFound
+from policy.caller import PERSONAL_VAULT, Caller
+from tenancy.models import Department, Membership, Person, Store, Team
+
+
+def person_named(db: TenantSession, email: str) -> Person | None:
+    return db.exec(select(Person).where(Person.email == email)).first()
+
+
+def active_person(db: TenantSession, email: str) -> Person:
+    person = person_named(db, email)
+    if person is None or not person.active:
+        raise NotFound("person")
+    return person
+
+
+def people_by_id(db: TenantSession, ids: Iterable[str | None]) -> dict[str, Person]:
+    return {person.id: person for person in db.exec(select(Person).where(col(Person.id).in_(set(ids))))}
+
+
+def full_names(db: TenantSession) -> list[str]:
+    """The names that screening warns about. A single word would match too much."""
+    return list(db.exec(select(Person.name).where(col(Person.name).contains(" "), col(Person.active))))
+
+
+def department_named(db: TenantSession, slug: str) -> Department:
+    department = db.exec(select(Department).where(Department.slug == slug)).first()
+    if department is None:
+        raise NotFound("department")
+    return department
+
+
+def roles_in(caller: Caller, department: Department) -> frozenset[str]:
+    held = {
+        "colleague": caller.department_id == department.id,
+        "lead": department.lead_id == caller.person_id and "unscoped" in caller.roles,
+    }
+    return caller.roles | {role for role, holds in held.items() if holds}
+
+
+def roster_sizes(db: TenantSession) -> dict[str | None, int]:
+    """How many active people each department has, by its id."""
+    sizes = select(Person.department_id, func.count()).where(col(Person.active)).group_by(col(Person.department_id))
+    return dict(db.exec(sizes).all())
+
+
+def add_person(db: TenantSession, email: str, name: str) -> Person:
+    store = Store()
+    db.add(store)
+    db.flush()
+    person = Person(id=store.id, email=email, name=name)
+    db.add(person)
+    db.flush()
+    return person
+
+
+def check_team_slug(db: TenantSession, slug: str) -> None:
+    if slug == PERSONAL_VAULT or db.exec(select(Team).where(Team.slug == slug)).first():
+        raise Conflict(f"The name {slug} is taken. Choose another slug.")
+
+
+def add_team(db: TenantSession, team: Team, steward: Person) -> None:
+    for row in (Store(id=team.id), team, Membership(team_id=team.id, person_id=steward.id, role="steward")):
+        db.add(row)
+        db.flush()
+
+
+def shares_automatically(db: TenantSession, team_id: str, person_id: str) -> bool:
+    membership = db.get(Membership, (team_id, person_id))
+    return membership is not None and membership.sharing == "auto"
+
+
+def check_another_admin(db: TenantSession, person: Person) -> None:
+    """Refuse to take away the last admin who can sign in."""
+    others = select(Person).where(
+        col(Person.admin), col(Person.active), col(Person.joined_at).is_not(None), Person.id != person.id
+    )
+    if person.admin and not db.exec(others).first():
+        raise Conflict("This is the organization's only admin. Make someone else an admin first.")
+
+
+def check_another_steward(db: TenantSession, membership: Membership) -> None:
+    others = (
+        select(Membership)
+        .join(Person, col(Person.id) == Membership.person_id)
+        .where(Membership.team_id == membership.team_id, Membership.role == "steward")
+        .where(col(Person.active), Person.id != membership.person_id)
+    )
+    if membership.role == "steward" and not db.exec(others).first():
+        raise Conflict("A team needs a steward, and this is its only one. Make someone else a steward first.")

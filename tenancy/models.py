@@ -1,0 +1,102 @@
+"""Who exists, what they belong to, and how they prove it."""
+
+from datetime import datetime
+
+from sqlmodel import JSON, Field, UniqueConstraint
+
+from core.ids import new_id
+from core.models import TenantTable
+
+
+class Organization(TenantTable, table=True):
+    __tablename__ = "organizations"
+
+    org_id: str = Field(primary_key=True)
+    slug: str = Field(unique=True)
+    name: str
+    zones: list[str] = Field(sa_type=JSON)
+    created_at: datetime
+
+
+class Store(TenantTable, table=True):
+    """Where a person's or a team's content lives. It has its owner's id. Without `zones` it has the organization's."""
+
+    __tablename__ = "stores"
+
+    id: str = Field(default_factory=new_id, primary_key=True)
+    zones: list[str] | None = Field(default=None, sa_type=JSON)
+
+
+class Department(TenantTable, table=True):
+    __tablename__ = "departments"
+    __table_args__ = (UniqueConstraint("org_id", "slug"),)
+
+    id: str = Field(default_factory=new_id, primary_key=True)
+    slug: str
+    name: str
+    lead_id: str | None = None
+    signals: bool = False
+
+
+class Person(TenantTable, table=True):
+    __tablename__ = "people"
+    __table_args__ = (UniqueConstraint("org_id", "email"),)
+
+    id: str = Field(primary_key=True, foreign_key="stores.id")
+    email: str
+    name: str
+    department_id: str | None = Field(default=None, foreign_key="departments.id", index=True)
+    admin: bool = False
+    active: bool = True
+    password_hash: str | None = None
+    joined_at: datetime | None = None
+    recovered_at: datetime | None = None
+
+
+class Team(TenantTable, table=True):
+    __tablename__ = "teams"
+    __table_args__ = (UniqueConstraint("org_id", "slug"),)
+
+    id: str = Field(primary_key=True, foreign_key="stores.id")
+    slug: str
+    name: str
+
+
+class Membership(TenantTable, table=True):
+    __tablename__ = "memberships"
+
+    team_id: str = Field(primary_key=True, foreign_key="teams.id")
+    person_id: str = Field(primary_key=True, foreign_key="people.id", index=True)
+    role: str
+    sharing: str = "ask"
+
+
+class Token(TenantTable, table=True):
+    """`use` is `api`, `browser` for a sign-in, or `recovery` for a sign-in that may replace a forgotten password."""
+
+    __tablename__ = "tokens"
+
+    id: str = Field(default_factory=new_id, primary_key=True)
+    person_id: str = Field(foreign_key="people.id", index=True)
+    hash: str = Field(default="", unique=True)
+    name: str
+    kind: str = "human"
+    use: str = "api"
+    zone: str | None = None
+    teams: list[str] | None = Field(default=None, sa_type=JSON)
+    folders: list[str] | None = Field(default=None, sa_type=JSON)
+    private: bool = True
+    created_at: datetime
+    expires_at: datetime | None = None
+    revoked_at: datetime | None = None
+
+
+class Code(TenantTable, table=True):
+    """The secret in a one-time link. `use` is `invitation`, or the use of the sign-in that it starts."""
+
+    __tablename__ = "codes"
+
+    hash: str = Field(primary_key=True)
+    person_id: str = Field(foreign_key="people.id", index=True)
+    use: str
+    expires_at: datetime

@@ -1,0 +1,76 @@
+"""The caller's view of themselves."""
+
+from datetime import datetime
+
+from pydantic import Field
+from sqlmodel import col, select
+
+from core.shapes import Nothing, Output
+from policy.call import Call
+from policy.caller import PERSONAL_VAULT
+from policy.operation import operation
+from policy.resources import own_account
+from tenancy.models import Department, Membership, Organization, Person, Team, Token
+
+
+class MyTeam(Output):
+    team: str
+    name: str
+    role: str
+    sharing: str
+    zones: list[str]
+
+
+class Me(Output):
+    email: str
+    name: str
+    org: str
+    org_name: str
+    kind: str
+    admin: bool
+    department: str | None
+    teams: list[MyTeam]
+    zone: str = Field(description="This token's zone.")
+    zones: list[str] = Field(description="Where your personal tier may be.")
+    org_zones: list[str]
+    needs_password: bool = Field(description="You have no password, or were recovered and may set a new one.")
+    recovered_at: datetime | None = Field(description="When the operator last made a sign-in link for you.")
+
+
+@operation("me.get", "organization.use", own_account, agents=True)
+def get(call: Call, args: Nothing) -> Me:
+    """Who you are, and the teams whose vaults this token reaches."""
+    caller = call.caller
+    with call.read() as db:
+        person = db.get_one(Person, caller.person_id)
+        memberships = db.exec(
+            select(Team, Membership)
+            .join(Membership, col(Membership.team_id) == Team.id)
+            .where(Membership.person_id == person.id, col(Team.slug).in_(caller.stores))
+            .order_by(Team.slug)
+        )
+        teams = [
+            MyTeam(
+                team=team.slug,
+                name=team.name,
+                role=membership.role,
+                sharing=membership.sharing,
+                zones=sorted(caller.stores[team.slug].zones),
+            )
+            for team, membership in memberships
+        ]
+        return Me(
+            email=person.email,
+            name=person.name,
+            org=caller.org,
+            org_name=db.get_one(Organization, caller.org_id).name,
+            kind=caller.kind,
+            admin="admin" in caller.roles,
+            department=db.get_one(Department, person.department_id).slug if person.department_id else None,
+            teams=teams,
+            zone=caller.zone,
+            zones=sorted(caller.stores[PERSONAL_VAULT].zones),
+            org_zones=sorted(caller.org_zones),
+            needs_password=person.password_hash is None or db.get_one(Token, caller.token_id).use == "recovery",
+            recovered_at=person.recovered_at,
+        )

@@ -1,0 +1,116 @@
+"""Who is in a team, and how their agents share with it."""
+
+from dataclasses import replace
+from typing import Literal
+
+from pydantic import Field
+from sqlmodel import col, select
+
+from core.database import TenantSession
+from core.errors import NotFound
+from core.paging import Listing, Paged, page_of
+from core.shapes import Done, Email, Input, Output, TeamName
+from policy.call import Call
+from policy.caller import Caller, Resource
+from policy.operation import operation
+from policy.resources import administration, named_team
+from tenancy.directory import active_person, check_another_steward, person_named
+from tenancy.models import Membership, Person, Team
+
+
+class OfTeam(Paged):
+    team: TeamName
+
+
+class OneMember(Input):
+    team: TeamName
+    email: Email
+
+
+class NewRole(OneMember):
+    role: Literal["steward", "member", "reader"]
+
+
+class Sharing(Input):
+    team: TeamName
+    mode: Literal["ask", "auto"] = Field(
+        description="`ask` keeps an agent's proposals as drafts until you submit them."
+    )
+
+
+class Member(Output):
+    email: str
+    name: str
+    role: str
+
+
+class TeamEntry(Output):
+    slug: str
+    name: str
+
+
+def _team_or_oneself(db: TenantSession, caller: Caller, args: OneMember) -> Resource:
+    team = named_team(db, caller, args)
+    return replace(team, roles=team.roles | {"oneself"}) if args.email == caller.email else team
+
+
+@operation("teams.list", "organization.administer", administration)
+def list_teams(call: Call, args: Paged) -> Listing[TeamEntry]:
+    """The names of the organization's teams. `me.get` lists your own."""
+    with call.read() as db:
+        teams, after = page_of(db, select(Team), [Team.slug], args)
+    return Listing(items=[TeamEntry.model_validate(team) for team in teams], next=after)
+
+
+@operation("members.list", "team.browse", named_team)
+def list_members(call: Call, args: OfTeam) -> Listing[Member]:
+    """The people in a team."""
+    with call.read() as db:
+        in_team = Membership.team_id == call.store.id
+        roles = dict(db.exec(select(Membership.person_id, Membership.role).where(in_team)).all())
+        members = select(Person).join(Membership, col(Membership.person_id) == Person.id).where(in_team)
+        people, after = page_of(db, members.where(col(Person.active)), [Person.email], args)
+    items = [
+        Member(email=person.email, name=person.name, role=roles[person.id]) for person in people if person.id in roles
+    ]
+    return Listing(items=items, next=after)
+
+
+@operation("members.set", "members.set", named_team, writes=True)
+def set_role(call: Call, args: NewRole) -> Done:
+    """Add someone to a team, or change their role."""
+    db = call.transaction()
+    person = active_person(db, args.email)
+    membership = db.get(Membership, (call.store.id, person.id))
+    if membership is None:
+        db.add(Membership(team_id=call.store.id, person_id=person.id, role=args.role))
+    elif membership.role != args.role:
+        check_another_steward(db, membership)
+        membership.role = args.role
+    call.entry.resource = person.id
+    return Done()
+
+
+@operation("members.remove", "members.remove", _team_or_oneself, writes=True)
+def remove(call: Call, args: OneMember) -> Done:
+    """Take someone out of a team, or leave it. Their access ends at once."""
+    db = call.transaction()
+    person = person_named(db, args.email)
+    membership = db.get(Membership, (call.store.id, person.id)) if person else None
+    if membership is None:
+        raise NotFound("member")
+    check_another_steward(db, membership)
+    db.delete(membership)
+    call.entry.resource = membership.person_id
+    return Done()
+
+
+@operation("sharing.set", "sharing.set", named_team, writes=True)
+def set_sharing(call: Call, args: Sharing) -> Done:
+    """Choose whether your agents' proposals reach this team at once. Drafts that exist stay drafts."""
+    call.entry.chain = call.caller.person_id
+    membership = call.transaction().get(Membership, (call.store.id, call.caller.person_id), with_for_update=True)
+    if membership is None:
+        raise NotFound("team")
+    membership.sharing = args.mode
+    return Done()

@@ -1,0 +1,26 @@
+"""Trying text against screening, with the organization's own names."""
+
+from core import limits
+from core.shapes import Input, Output
+from policy.call import Call
+from policy.operation import operation
+from policy.resources import own_account
+from policy.screening import Finding
+from tenancy.directory import full_names
+
+
+class Text(Input):
+    text: str
+
+
+class Findings(Output):
+    findings: list[Finding]
+
+
+@operation("screen.check", "organization.use", own_account, agents=True)
+def check(call: Call, args: Text) -> Findings:
+    """Find the secrets, personal data and private marks that would block a proposal or warn its reviewer."""
+    limits.PAGE.check(len(args.text.encode()), "text")
+    with call.read() as db:
+        names = full_names(db)
+    return Findings(findings=call.runtime.screener.screen(args.text, names=names))

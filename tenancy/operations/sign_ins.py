@@ -1,0 +1,161 @@
+"""Ways into an account: invitations, passwords and one-time links."""
+
+from pydantic import Field
+
+from core.database import Database
+from core.errors import Forbidden, Invalid, Unauthenticated
+from core.shapes import Done, Email, Input, Line, Nothing, Output
+from policy.call import Call
+from policy.operation import operation
+from policy.rates import PASSWORD_GUESSES
+from policy.resources import administration, own_account
+from tenancy import credentials
+from tenancy.credentials import Password
+from tenancy.directory import person_named
+from tenancy.models import Organization, Person, Token
+from tenancy.secrets import organization_of
+
+_WRONG = "That e-mail address and password do not match. If you are locked out, ask whoever runs this server."
+
+
+class ByCode(Input):
+    code: str = Field(max_length=200)
+
+
+class Accept(ByCode):
+    password: Password | None = Field(None, description="Needed to sign in to the web pages.")
+    browser: bool = Field(False, description="Return a sign-in that lasts 14 days instead of a lasting token.")
+
+
+class Invitation(Output):
+    email: str
+    name: str
+    org_name: str
+
+
+class SignIn(Input):
+    org: Line | None = Field(None, description="The organization's slug. Needed only if the server has several.")
+    email: Email
+    password: str = Field(max_length=1000)
+
+
+class Entered(Output):
+    token: str
+
+
+class Link(Output):
+    code: str
+    link: str
+
+
+class NewPassword(Input):
+    password: Password
+    current: str | None = Field(None, max_length=1000, description="Needed unless you have none or were recovered.")
+
+
+def sign_in_link(call: Call, code: str) -> Link:
+    return Link(code=code, link=f"{call.runtime.settings.url}/sign-in/{code}")
+
+
+def _named_by_code(database: Database, args: ByCode) -> str:
+    org_id = organization_of(args.code)
+    if org_id is None or org_id not in database.organizations().values():
+        raise credentials.bad_code()
+    return org_id
+
+
+def _named_by_slug(database: Database, args: SignIn) -> str:
+    organizations = database.organizations()
+    if args.org is None and len(organizations) > 1:
+        raise Invalid("org: this server has several organizations. Give the short name of yours.")
+    org_id = organizations.get(args.org.lower()) if args.org else next(iter(organizations.values()), None)
+    if org_id is None:
+        raise Unauthenticated(_WRONG)
+    return org_id
+
+
+def _spend(call: Call, secret: str, *uses: str) -> tuple[str, Person]:
+    """Use up a code. The second look is in the transaction, so of two who race one is refused."""
+    with call.read() as db:
+        _, person = credentials.find_code(db, secret, uses, call.now)
+    call.entry.chain = call.entry.actor_id = call.entry.resource = person.id
+    db = call.transaction()
+    code, person = credentials.find_code(db, secret, uses, call.now)
+    db.delete(code)
+    person.joined_at = person.joined_at or call.now
+    return code.use, person
+
+
+@operation("invites.get", "account.enter", administration, only="web", tenant=_named_by_code)
+def get_invitation(call: Call, args: ByCode) -> Invitation:
+    """Whom an invitation is for, without using it."""
+    with call.read() as db:
+        _, person = credentials.find_code(db, args.code, ("invitation",), call.now)
+        return Invitation(email=person.email, name=person.name, org_name=db.get_one(Organization, db.org_id).name)
+
+
+@operation("invites.accept", "account.enter", administration, writes=True, tenant=_named_by_code)
+def accept(call: Call, args: Accept) -> Entered:
+    """Join with an invitation's code, and get a human token. A code works once, for 14 days."""
+    password_hash = credentials.hash_password(args.password) if args.password else None
+    _, person = _spend(call, args.code, "invitation")
+    person.password_hash = password_hash
+    db = call.transaction()
+    if args.browser:
+        return Entered(token=credentials.start_sign_in(db, person.id, call.now))
+    token = Token(person_id=person.id, name="First token", created_at=call.now)
+    return Entered(token=credentials.issue_token(db, token))
+
+
+@operation("sign_ins.create", "account.enter", administration, writes=True, only="web", tenant=_named_by_slug)
+def sign_in(call: Call, args: SignIn) -> Entered:
+    """Start a browser sign-in with a password."""
+    with call.read() as db:
+        person = person_named(db, args.email)
+    if person:
+        call.entry.chain = call.entry.resource = person.id
+    call.runtime.rates.count(f"{call.caller.org_id}/{args.email}", PASSWORD_GUESSES)
+    matches = credentials.password_matches(person.password_hash if person else None, args.password)
+    if not (person and person.active and matches):
+        raise Unauthenticated(_WRONG)
+    call.entry.actor_id = person.id
+    return Entered(token=credentials.start_sign_in(call.transaction(), person.id, call.now))
+
+
+@operation("sign_ins.redeem", "account.enter", administration, writes=True, only="web", tenant=_named_by_code)
+def redeem(call: Call, args: ByCode) -> Entered:
+    """Start a browser sign-in with a one-time link."""
+    use, person = _spend(call, args.code, "browser", "recovery")
+    return Entered(token=credentials.start_sign_in(call.transaction(), person.id, call.now, use))
+
+
+@operation("sign_ins.link", "account.control", own_account, writes=True)
+def link(call: Call, args: Nothing) -> Link:
+    """Make a link that signs you in to the web pages. It works once, for a day."""
+    return sign_in_link(call, credentials.issue_code(call.transaction(), call.caller.person_id, "browser", call.now))
+
+
+@operation("sign_ins.end", "account.manage", own_account, writes=True, only="web")
+def sign_out(call: Call, args: Nothing) -> Done:
+    """End this browser sign-in."""
+    call.transaction().get_one(Token, call.caller.token_id).revoked_at = call.now
+    return Done()
+
+
+@operation("passwords.set", "account.control", own_account, writes=True)
+def set_password(call: Call, args: NewPassword) -> Done:
+    """Set your password, and end your other browser sign-ins."""
+    caller = call.caller
+    with call.read() as db:
+        stored = db.get_one(Person, caller.person_id).password_hash
+        recovering = db.get_one(Token, caller.token_id).use == "recovery"
+    call.runtime.rates.count(f"{caller.org_id}/{caller.email}", PASSWORD_GUESSES)
+    if stored and not recovering and not credentials.password_matches(stored, args.current or ""):
+        raise Forbidden("current: that is not your current password.")
+    password_hash = credentials.hash_password(args.password)
+    db = call.transaction()
+    db.get_one(Person, caller.person_id).password_hash = password_hash
+    if recovering:
+        db.get_one(Token, caller.token_id).use = "browser"
+    credentials.end_sign_ins(db, caller.person_id, call.now, keep=caller.token_id)
+    return Done()

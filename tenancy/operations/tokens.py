@@ -1,0 +1,94 @@
+"""A person's tokens, for themselves and their agents."""
+
+from datetime import datetime
+from typing import Literal
+
+from pydantic import Field
+from sqlmodel import col, select
+
+from core.database import TenantSession
+from core.errors import Invalid, NotFound
+from core.paging import Listing, Paged, page_of
+from core.shapes import ById, Done, Folder, Input, Line, Moment, Output, Slug
+from policy.call import Call
+from policy.caller import Caller, Resource
+from policy.operation import operation
+from policy.resources import own_account
+from tenancy.credentials import issue_token
+from tenancy.models import Token
+
+DEFAULT_AGENT_ZONE = "cloud"
+
+
+class NewToken(Input):
+    name: Line = Field(description="Reviewers see an agent token's name on its proposals.")
+    kind: Literal["human", "agent"]
+    zone: Slug | None = Field(None, description="Where an agent's model runs; `cloud` if unstated.")
+    teams: list[Slug] | None = Field(None, max_length=100, description="Reach only these teams, beside `me`.")
+    folders: list[Folder] | None = Field(None, max_length=100, description="Reach only these folders of each vault.")
+    private: bool | None = Field(None, description="See private items. The default is no for agents, yes for humans.")
+    expires_at: Moment | None = None
+
+
+class MadeToken(Output):
+    id: str
+    token: str = Field(description="Shown once. The server keeps only its hash.")
+
+
+class TokenEntry(Output):
+    id: str
+    name: str
+    kind: str
+    zone: str | None
+    teams: list[str] | None
+    folders: list[str] | None
+    private: bool
+    created_at: datetime
+    expires_at: datetime | None
+
+
+def _own_token(db: TenantSession, caller: Caller, args: ById) -> Resource:
+    token = db.get(Token, args.id)
+    if token is None or token.person_id != caller.person_id:
+        raise NotFound("token")
+    return Resource(token.id, frozenset({"owner"}), chain=caller.person_id)
+
+
+@operation("tokens.create", "account.control", own_account, writes=True)
+def create(call: Call, args: NewToken) -> MadeToken:
+    """Make a token for yourself or for one of your agents."""
+    human = args.kind == "human"
+    if human and args.zone not in (None, call.runtime.settings.zone):
+        raise Invalid("zone: a human token always has the server's zone. Leave it out, or make an agent token.")
+    if args.expires_at and args.expires_at <= call.now:
+        raise Invalid("expires_at: must be in the future.")
+    if not set(args.teams or ()) <= call.caller.stores.keys():
+        raise NotFound("team")
+    token = Token(
+        **args.model_dump(exclude={"zone", "private"}),
+        person_id=call.caller.person_id,
+        zone=None if human else args.zone or DEFAULT_AGENT_ZONE,
+        private=human if args.private is None else args.private,
+        created_at=call.now,
+    )
+    call.entry.resource = token.id
+    return MadeToken(id=token.id, token=issue_token(call.transaction(), token))
+
+
+@operation("tokens.list", "account.manage", own_account)
+def list_tokens(call: Call, args: Paged) -> Listing[TokenEntry]:
+    """Your tokens that have not been revoked, newest first."""
+    own = select(Token).where(
+        Token.person_id == call.caller.person_id, Token.use == "api", col(Token.revoked_at).is_(None)
+    )
+    with call.read() as db:
+        tokens, after = page_of(db, own, [Token.created_at, Token.id], args, descending=True)
+    return Listing(items=[TokenEntry.model_validate(token) for token in tokens], next=after)
+
+
+@operation("tokens.revoke", "account.manage", _own_token, writes=True)
+def revoke(call: Call, args: ById) -> Done:
+    """End one of your tokens at once."""
+    token = call.transaction().get_one(Token, call.resource.id)
+    token.revoked_at = token.revoked_at or call.now
+    return Done()
