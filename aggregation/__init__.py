@@ -1,0 +1,1 @@
+"""The way up from people to departments and the campus: consent, signals and noisy releases."""

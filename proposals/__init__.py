@@ -1,0 +1,1 @@
+"""The way up from a person to a team: draft, review and merge."""

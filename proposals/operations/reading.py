@@ -1,0 +1,118 @@
+"""Reading proposals. The team sees what was submitted, and an author also sees their own drafts."""
+
+from datetime import datetime
+from typing import Literal
+
+from pydantic import Field
+from sqlmodel import col, select
+
+from core.database import TenantSession
+from core.paging import Listing, Paged, encode_cursor, page_of
+from core.shapes import ById, Output, TeamName
+from policy.access import allows
+from policy.call import Call
+from policy.caller import PERSONAL_VAULT
+from policy.operation import operation
+from policy.resources import named_team, within_folders
+from policy.screening import Finding
+from proposals import access
+from proposals.merge import merged
+from proposals.models import Draft, Proposal, Revision
+from tenancy.models import Person
+from vaults.vault import Vault
+
+State = Literal["draft", "open", "approved", "rejected", "withdrawn"]
+
+
+class Filter(Paged):
+    team: TeamName
+    state: State | None = None
+    unsubmitted: bool = Field(False, description="Only what waits for you to submit it: drafts and private updates.")
+
+
+class ProposalEntry(Output):
+    id: str
+    team: str
+    state: State
+    revision: int
+    unsubmitted: bool = Field(description="This revision is private until its author submits it.")
+    path: str
+    summary: str
+    diff: str = Field(description="The hunks of a unified diff, from the page at `base` to the proposed one.")
+    base: str | None
+    findings: list[Finding] = Field(description="What screening warns about in the proposed page.")
+    author: str
+    author_name: str
+    agent: str | None
+    created_at: datetime
+    may_decide: bool = Field(description="Whether you may approve or reject this revision now.")
+    reviewer: str | None
+    reason: str | None
+    commit: str | None
+    decided_at: datetime | None
+
+
+class WholeProposal(ProposalEntry):
+    content: str
+    conflicts: bool = Field(description="The page has since changed in the same place, so approval would be refused.")
+
+
+def _entry(db: TenantSession, call: Call, seen: access.Seen) -> ProposalEntry:
+    author = db.get_one(Person, seen.latest.author_id)
+    decision = {"reason": None, "commit": None, "decided_at": None}
+    reviewer_id = seen.shared.reviewer_id if seen.shared else None
+    may_decide = allows(access.roles_on(db, call.caller, seen), call.caller.kind, "proposal.decide")
+    return ProposalEntry.model_validate(
+        {
+            **decision,
+            **seen.latest.model_dump(),
+            "team": seen.store.name,
+            "state": seen.state,
+            "unsubmitted": seen.latest.state == "draft",
+            "author": author.email,
+            "author_name": author.name,
+            "may_decide": may_decide and seen.latest.state == "open",
+            "reviewer": db.get_one(Person, reviewer_id).email if reviewer_id else None,
+        }
+    )
+
+
+@operation("proposals.get", "proposal.read", access.proposal, agents=True)
+def get(call: Call, args: ById) -> WholeProposal:
+    """One proposal with its diff, and the reviewer's reason if it was rejected."""
+    with call.read() as db:
+        seen = access.load(db, call.caller, args.id)
+        entry = _entry(db, call, seen)
+    conflicts = seen.state in ("draft", "open") and merged(Vault.open(call), seen.latest) is None
+    return WholeProposal(**dict(entry), content=seen.latest.content, conflicts=conflicts)
+
+
+@operation("proposals.list", "proposal.read", named_team, agents=True)
+def list_proposals(call: Call, args: Filter) -> Listing[ProposalEntry]:
+    """A team's proposals and your own drafts for it, oldest first."""
+    caller, store = call.caller, call.store
+    sees_drafts = caller.zone in caller.stores[PERSONAL_VAULT].zones
+    own = select(Draft).where(
+        Draft.team_id == store.id, Draft.author_id == caller.person_id, within_folders(Draft.path, store.folders)
+    )
+    drafts = own.where(col(Draft.id).not_in(select(Proposal.id).where(Proposal.author_id == caller.person_id)))
+    shared = select(Proposal).where(Proposal.team_id == store.id, within_folders(Proposal.path, store.folders))
+    if args.state:
+        drafts, shared = drafts.where(Draft.state == args.state), shared.where(Proposal.state == args.state)
+    if args.unsubmitted:
+        drafts = drafts.where(Draft.state == "draft")
+        shared = shared.where(col(Proposal.id).in_(own.with_only_columns(col(Draft.id)) if sees_drafts else []))
+    with call.read() as db:
+        proposals, more = page_of(db, shared, [Proposal.created_at, Proposal.id], args)
+        private, more_private = page_of(db, drafts, [Draft.created_at, Draft.id], args) if sees_drafts else ([], None)
+        updates = {draft.id: draft for draft in db.exec(own)} if sees_drafts else {}
+        found = [access.Seen(store, proposal, updates.get(proposal.id)) for proposal in proposals]
+        found += [access.Seen(store, None, draft) for draft in private]
+        found.sort(key=lambda seen: _key(seen.latest))
+        page = found[: args.limit]
+        after = encode_cursor(_key(page[-1].latest)) if more or more_private or len(found) > len(page) else None
+        return Listing(items=[_entry(db, call, seen) for seen in page], next=after)
+
+
+def _key(revision: Revision) -> tuple[datetime, str]:
+    return revision.created_at, revision.id

@@ -1,0 +1,66 @@
+"""Brings SQL up to a commit. Pushes, edits, approvals and crash recovery all come through here."""
+
+from dataclasses import dataclass, field
+
+from sqlmodel import col, delete
+
+from core.database import TenantSession, in_batches
+from recall import index
+from vaults import pages, paths
+from vaults.git import FILES, Repository
+from vaults.models import Head, Link, Page
+
+
+@dataclass
+class CatchUp:
+    """The rows that take a vault's index to `commit`. Reading them from git comes first, outside any transaction."""
+
+    store_id: str
+    commit: str
+    touched: list[str]
+    rows: list[Page | Link] = field(default_factory=list)
+    passages: list[index.Prepared] = field(default_factory=list)
+
+    @classmethod
+    def read(cls, repository: Repository, store_id: str, personal: bool, old: str | None, new: str) -> "CatchUp":
+        entries = [entry for entry in repository.changes(old, new) if paths.is_page(entry.path)]
+        update = cls(store_id, new, [entry.path for entry in entries])
+        files = [entry for entry in entries if entry.mode in FILES]
+        for entry, content in zip(files, repository.contents([entry.object_id for entry in files]), strict=True):
+            update._add(entry.path, pages.text_of(content), personal)
+        return update
+
+    def _add(self, path: str, text: str, personal: bool) -> None:
+        page = pages.parse(path, text)
+        # Once a team has a page, it is the team's whatever it says; screening is what warns about that.
+        private = personal and page.private
+        self.rows.append(
+            Page(
+                store_id=self.store_id,
+                path=path,
+                name=paths.link_name(path),
+                title=page.title,
+                owner=page.owner,
+                private=private,
+                locked=page.locked,
+                tags=page.tags,
+            )
+        )
+        self.rows += (
+            Link(store_id=self.store_id, path=path, position=position, target=target, name=paths.link_name(target))
+            for position, target in enumerate(page.targets)
+        )
+        context = f"{path[:-3]} {page.title}"
+        self.passages += (
+            index.prepare(self.store_id, "page", path, passage, private=private, context=context, title=page.title)
+            for passage in pages.passages(text)
+        )
+
+    def write(self, db: TenantSession) -> None:
+        for batch in in_batches(self.touched):
+            db.exec(delete(Page).where(col(Page.store_id) == self.store_id, col(Page.path).in_(batch)))
+            db.exec(delete(Link).where(col(Link.store_id) == self.store_id, col(Link.path).in_(batch)))
+        index.remove(db, self.store_id, "page", self.touched)
+        db.merge(Head(store_id=self.store_id, commit=self.commit))
+        db.add_all(self.rows)
+        index.add(db, self.passages)

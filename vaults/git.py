@@ -1,0 +1,263 @@
+"""The only module that runs git. Users' text reaches it on standard input or in files, never as an argument."""
+
+import os
+import re
+import shutil
+import subprocess
+import tempfile
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from datetime import datetime
+from pathlib import Path
+from typing import IO, Any
+
+from git.cmd import Git
+
+from core import limits
+from core.errors import Invalid
+
+BRANCH = "refs/heads/main"
+NO_COMMIT = "0" * 40
+FOLDER, ABSENT, FILES = "040000", "000000", ("100644", "100755")
+
+_EMPTY_TREE = "4b825dc642cb6eb9a060e54bf8d69288fbee4904"
+_CONFIG = ("-c", "core.fsync=all", "-c", "uploadpack.allowFilter=true", "-c", "gc.autoDetach=false")
+# The operator's own git settings must not change what a vault holds.
+_ENVIRONMENT = {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1", "GIT_LITERAL_PATHSPECS": "1"}
+_RAW_DIFF = ("diff-tree", "-r", "-t", "-z", "--raw", "--no-renames", "--no-commit-id")
+_CHUNK = 64 * 1024
+
+
+class GitFailed(Exception):
+    """`reason` is git's own message. It may name files, so it stays out of the exception's text, which is logged."""
+
+    def __init__(self, command: str, status: int, reason: str) -> None:
+        super().__init__(f"git {command} exited with {status}")
+        self.status, self.reason = status, reason
+
+
+@dataclass(frozen=True)
+class Entry:
+    """A path after a change. A name that is not UTF-8 keeps its bytes as surrogates."""
+
+    path: str
+    mode: str
+    object_id: str
+
+
+@dataclass(frozen=True)
+class Signature:
+    name: str
+    email: str
+    at: datetime
+
+    def __bytes__(self) -> bytes:
+        name, email = (re.sub(r"[<>\n]", "", part) for part in (self.name, self.email))
+        return f"{name} <{email}> {int(self.at.timestamp())} +0000".encode()
+
+
+@dataclass(frozen=True)
+class Repository:
+    """A bare repository. Every `commit` and object id passed in is 40 hex digits."""
+
+    path: Path
+    environment: Mapping[str, str] = field(default_factory=dict)
+
+    def create(self) -> None:
+        """Make the repository unless it exists. It appears whole or not at all."""
+        if not self.path.exists():
+            self.path.parent.mkdir(parents=True, exist_ok=True)
+            fresh = Repository(Path(tempfile.mkdtemp(dir=self.path.parent, prefix="new-")))
+            fresh._run("init", "--quiet", "--bare", "--template=", "--object-format=sha1", "--initial-branch=main")
+            for written in (fresh.path / "HEAD", fresh.path / "config", fresh.path):
+                _sync(written)
+            fresh.path.rename(self.path)
+            _sync(self.path.parent)
+
+    def head(self) -> str | None:
+        return self._run("for-each-ref", "--format=%(objectname)", BRANCH).decode().strip() or None
+
+    def move(self, old: str | None, new: str) -> None:
+        """Compare and swap the branch. The caller holds the vault's lock, so a ref lock is left from a crash."""
+        (self.path / f"{BRANCH}.lock").unlink(missing_ok=True)
+        self._run("update-ref", BRANCH, new, old or NO_COMMIT)
+
+    def descends(self, commit: str, ancestor: str) -> bool:
+        """Whether both are commits, and `ancestor` is `commit` or lies in its history."""
+        if self._describe([commit, ancestor]) != [("commit", commit), ("commit", ancestor)]:
+            return False
+        return not self._run("rev-list", "--max-count=1", ancestor, f"^{commit}")
+
+    def common_ancestor(self, one: str, other: str) -> str | None:
+        with self._process("merge-base", one, other, check=False) as output:
+            return output.read().decode().strip() or None
+
+    def last_change(self, commit: str, path: str) -> str:
+        """The newest commit up to `commit` that wrote `path`."""
+        return self._run("rev-list", "--max-count=1", "--stdin", feed=_lines([commit, "--", path])).decode().strip()
+
+    def kinds(self, commit: str, paths: Sequence[str]) -> list[str | None]:
+        """`blob`, `tree` or None for each path."""
+        return [found and found[0] for found in self._describe([f"{commit}:{path}" for path in paths])]
+
+    def read(self, commit: str | None, path: str) -> bytes | None:
+        if commit is None:
+            return None
+        header, _, rest = self._run("cat-file", "--batch", feed=f"{commit}:{path}\n".encode()).partition(b"\n")
+        return rest[:-1] if re.fullmatch(rb"[0-9a-f]{40} blob \d+", header) else None
+
+    def sizes(self, object_ids: Sequence[str]) -> dict[str, int]:
+        sizes = self._run("cat-file", "--batch-check=%(objectsize)", feed=_lines(object_ids)).split()
+        return dict(zip(object_ids, map(int, sizes), strict=True))
+
+    def contents(self, object_ids: Sequence[str]) -> Iterator[bytes]:
+        """Each object in turn, with only one in memory."""
+        if object_ids:
+            with self._process("cat-file", "--batch", feed=_lines(object_ids)) as output:
+                for _ in object_ids:
+                    yield output.read(int(output.readline().split()[2]) + 1)[:-1]
+
+    def changes(self, old: str | None, new: str) -> list[Entry]:
+        return self._listing(*_RAW_DIFF, old or _EMPTY_TREE, new)
+
+    def commits(self, old: str | None, new: str) -> list[str]:
+        return self._run("rev-list", "--stdin", feed=_range(old, new)).decode().split()
+
+    def changes_in(self, commits: Sequence[str]) -> list[Entry]:
+        """What each commit changes. For a merge, that is what differs from all its parents."""
+        return self._listing(*_RAW_DIFF, "--root", "-c", "--stdin", feed=_lines(commits))
+
+    def commit(self, parent: str | None, files: Mapping[str, bytes | None], message: str, author: Signature) -> str:
+        """Write a commit, where None deletes a file, without moving any ref."""
+        scratch = b"refs/quadrangle/next"
+        server = Signature("Quadrangle", "quadrangle@localhost", author.at)
+        script = [b"commit %s\nmark :1\nauthor %s\ncommitter %s\n" % (scratch, author, server), _data(message.encode())]
+        if parent:
+            script.append(f"from {parent}\n".encode())
+        for path, content in files.items():
+            quoted = b'"%s"' % b"".join(b"\\%03o" % byte for byte in path.encode())
+            script.append(b"D %s\n" % quoted if content is None else b"M 100644 inline %s\n" % quoted + _data(content))
+        script.append(b"\nget-mark :1\nreset %s\n\n" % scratch)
+        return self._run("fast-import", "--quiet", feed=b"".join(script)).decode().strip()
+
+    def advertise(self, service: str, protocol: str) -> bytes:
+        speaking = replace(self, environment={"GIT_PROTOCOL": protocol})
+        return speaking._run(service, "--stateless-rpc", "--advertise-refs", str(self.path))
+
+    def upload(self, request: bytes, protocol: str) -> Iterator[bytes]:
+        """Stream git's answer to one round of a fetch. Git tells the client about a bad request itself."""
+        speaking = replace(self, environment={"GIT_PROTOCOL": protocol})
+        with speaking._process("upload-pack", "--stateless-rpc", str(self.path), feed=request, check=False) as output:
+            yield from iter(lambda: output.read(_CHUNK), b"")
+
+    @contextmanager
+    def quarantine(self, pack: IO[bytes]) -> Iterator["Repository"]:
+        """A view that also sees the objects of `pack`. Nobody can fetch them, and they go when the block ends."""
+        with tempfile.TemporaryDirectory(dir=self.path, prefix="incoming-") as folder:
+            (Path(folder) / "pack").mkdir()
+            (Path(folder) / "info").mkdir()
+            (Path(folder) / "info/alternates").write_text("../objects\n")
+            incoming = replace(self, environment={"GIT_OBJECT_DIRECTORY": folder})
+            try:
+                incoming._run("index-pack", "--stdin", "--fix-thin", "--strict", feed=pack)
+            except GitFailed as failure:
+                raise Invalid(f"Git found a fault in what you pushed: {failure.reason.splitlines()[0]}") from None
+            yield incoming
+
+    def admit(self, old: str | None, new: str) -> None:
+        """Copy from quarantine what `new` reaches, and nothing else that came with it."""
+        self._run("pack-objects", "--quiet", "--revs", str(self.path / "objects/pack/pack"), feed=_range(old, new))
+
+    def tidy(self) -> None:
+        """Repack if that is due, and drop what a killed push left. The caller holds the vault's lock."""
+        for leftover in self.path.glob("incoming-*"):
+            shutil.rmtree(leftover)
+        self._run("gc", "--auto", "--quiet")
+
+    def merge(self, base: bytes, ours: bytes, theirs: bytes) -> bytes | None:
+        """A three-way merge of one text, or None if it conflicts."""
+        with _files(ours, base, theirs) as files:
+            try:
+                return self._run("merge-file", "--stdout", *files)
+            except GitFailed:
+                return None
+
+    def diff(self, old: bytes, new: bytes) -> str:
+        """The hunks of a unified diff, without its header."""
+        with _files(old, new) as files, self._process("diff", "--no-index", "--text", *files, check=False) as output:
+            _, marker, hunks = output.read().partition(b"\n@@")
+        return (marker + hunks)[1:].decode(errors="replace").replace("\0", "\ufffd")
+
+    def _describe(self, names: Sequence[str]) -> list[tuple[str, str] | None]:
+        answers = self._run("cat-file", "--batch-check", feed=_lines(names)).split(b"\n")[:-1]
+        found = (re.fullmatch(r"([0-9a-f]{40}) (\w+) \d+", answer.decode()) for answer in answers)
+        return [(parts[2], parts[1]) if parts else None for parts in found]
+
+    def _listing(self, *arguments: str, feed: bytes = b"") -> list[Entry]:
+        # A few small trees can name each other into a billion paths.
+        with self._process(*arguments, feed=feed) as output:
+            raw = output.read(limits.PUSH_LISTING.most + 1)
+            limits.PUSH_LISTING.check(len(raw))
+        fields = raw.decode(errors="surrogateescape").split("\0")[:-1]
+        entries = []
+        for header, path in zip(fields[::2], fields[1::2], strict=True):
+            parts, parents = header.lstrip(":").split(), header.count(":")
+            entries.append(Entry(path, mode=parts[parents], object_id=parts[2 * parents + 1]))
+        return entries
+
+    def _run(self, *arguments: str, feed: bytes | IO[bytes] = b"") -> bytes:
+        with self._process(*arguments, feed=feed) as output:
+            return output.read()
+
+    @contextmanager
+    def _process(self, *arguments: str, feed: bytes | IO[bytes] = b"", check: bool = True) -> Iterator[IO[bytes]]:
+        place = {"GIT_DIR": str(self.path), "GIT_OBJECT_DIRECTORY": str(self.path / "objects")}
+        environment = {**_ENVIRONMENT, **place, **self.environment}
+        with tempfile.TemporaryFile() as spool:
+            if isinstance(feed, bytes):
+                spool.write(feed)
+                feed = spool
+            feed.seek(0)
+            git: Any = Git(self.path)
+            running = git.execute(["git", *_CONFIG, *arguments], istream=feed, as_process=True, env=environment)
+            process: subprocess.Popen[bytes] = running.proc
+            assert process.stdout is not None
+            try:
+                yield process.stdout
+            except BaseException:
+                process.kill()
+                raise
+            finally:
+                _, complaint = process.communicate()
+        if check and process.returncode:
+            raise GitFailed(arguments[0], process.returncode, complaint.decode(errors="replace").strip() or "unknown")
+
+
+def _lines(items: Iterable[str]) -> bytes:
+    return "".join(f"{item}\n" for item in items).encode()
+
+
+def _range(old: str | None, new: str) -> bytes:
+    return _lines([new, f"^{old}"] if old else [new])
+
+
+def _data(content: bytes) -> bytes:
+    return b"data %d\n%s\n" % (len(content), content)
+
+
+def _sync(path: Path) -> None:
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
+
+
+@contextmanager
+def _files(*contents: bytes) -> Iterator[list[str]]:
+    with tempfile.TemporaryDirectory() as folder:
+        paths = [Path(folder) / str(number) for number in range(len(contents))]
+        for path, content in zip(paths, contents, strict=True):
+            path.write_bytes(content)
+        yield [str(path) for path in paths]

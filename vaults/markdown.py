@@ -1,0 +1,43 @@
+"""Markdown as Obsidian writes it: CommonMark with tables, wikilinks and tags. Raw HTML stays text."""
+
+import regex
+from markdown_it import MarkdownIt
+from markdown_it.rules_inline import StateInline
+from mdit_py_plugins.dollarmath import dollarmath_plugin
+from mdit_py_plugins.footnote import footnote_plugin
+
+WIKILINK = regex.compile(r"!?\[\[([^\[\]\n]{1,500})\]\]")
+_TAG = regex.compile(r"#([\p{L}\p{N}\p{M}\p{So}\p{Emoji_Modifier}\u200d_/-]{1,200})")
+
+
+def parser() -> MarkdownIt:
+    """Adds the tokens `wikilink`, whose content is what the brackets hold, and `hashtag`."""
+    markdown = MarkdownIt("commonmark", {"html": False}).enable(["table", "strikethrough"])
+    markdown.use(footnote_plugin, inline=False).use(dollarmath_plugin, allow_space=False, allow_digits=False)
+    markdown.inline.ruler.before("link", "wikilink", _wikilink)
+    markdown.inline.ruler.before("link", "hashtag", _hashtag)
+    return markdown
+
+
+def wikilink_target(inside: str) -> str:
+    """`Page#Heading|Label` names `Page`."""
+    return regex.split(r"\\?\||#", inside, maxsplit=1)[0].strip()
+
+
+def _wikilink(state: StateInline, silent: bool) -> bool:
+    return _take(state, silent, "wikilink", WIKILINK.match(state.src, state.pos, state.posMax))
+
+
+def _hashtag(state: StateInline, silent: bool) -> bool:
+    found = _TAG.match(state.src, state.pos, state.posMax)
+    begins_word = state.pos == 0 or state.src[state.pos - 1].isspace()
+    return _take(state, silent, "hashtag", found if found and begins_word and not found[1].isdigit() else None)
+
+
+def _take(state: StateInline, silent: bool, kind: str, found: "regex.Match[str] | None") -> bool:
+    if found is None:
+        return False
+    if not silent:
+        state.push(kind, "", 0).content = found[1]
+    state.pos = found.end()
+    return True

@@ -1,0 +1,84 @@
+"""A vault's beginning, upkeep and end."""
+
+import shutil
+
+from pydantic import Field
+from sqlmodel import select
+
+from core.ids import new_id
+from core.locks import named_lock
+from core.shapes import Done, Email, Input, Line, Nothing, Slug
+from policy.call import Call
+from policy.operation import operation
+from policy.resources import administration
+from tenancy.directory import active_person, add_team, check_team_slug
+from tenancy.models import Team
+from tenancy.operations.leaving import Erasing
+from vaults.catch_up import CatchUp
+from vaults.models import Head
+from vaults.paths import PROPOSALS
+from vaults.vault import heal_interrupted, lock_name, repository_of, signature_of
+
+_FOLDERS = ("decisions", "people", "projects", PROPOSALS, "runbooks", "tech-stack")
+_TEMPLATE = {
+    ".gitignore": b".obsidian/workspace*.json\n.obsidian/plugins/*/data.json\n.trash/\n.DS_Store\n",
+    **{f"{folder}/.gitkeep": b"" for folder in _FOLDERS},
+}
+
+
+class NewTeam(Input):
+    slug: Slug
+    name: Line
+    steward: Email
+    template: bool = Field(True, description="Start with six folders. Without it, push an existing vault.")
+
+
+@operation("teams.create", "organization.administer", administration, writes=True)
+def create_team(call: Call, args: NewTeam) -> Done:
+    """Create a team and its vault. The admin who does so is not a member, and cannot read it."""
+    call.hold(f"teams-{call.caller.org_id}")
+    with call.read() as db:
+        check_team_slug(db, args.slug)
+        steward = active_person(db, args.steward)
+    team = Team(id=new_id(), slug=args.slug, name=args.name)
+    # Nobody can reach the repository before the team's row exists, so it needs no intent.
+    repository = repository_of(call.runtime, call.caller.org_id, team.id)
+    repository.create()
+    template = None
+    if args.template:
+        commit = repository.commit(None, _TEMPLATE, "Start the vault\n", signature_of(call))
+        repository.move(None, commit)
+        template = CatchUp.read(repository, team.id, False, None, commit)
+    call.entry.resource = team.id
+    add_team(call.transaction(), team, steward)
+    if template:
+        template.write(call.transaction())
+    return Done()
+
+
+@operation("vaults.heal", "server.operate", administration, only="operator")
+def heal(call: Call, args: Nothing) -> Done:
+    """Finish the changes that a crash interrupted after their ref had moved, and drop the others."""
+    heal_interrupted(call.runtime, call.caller.org_id)
+    return Done()
+
+
+@operation("vaults.tidy", "server.operate", administration, only="operator")
+def tidy(call: Call, args: Nothing) -> Done:
+    """Repack the repositories that need it."""
+    with call.read() as db:
+        stores = db.exec(select(Head.store_id)).all()
+    for store_id in stores:
+        repository = repository_of(call.runtime, call.caller.org_id, store_id)
+        with named_lock(call.runtime.settings.data, lock_name(store_id)):
+            if repository.path.exists():
+                repository.tidy()
+    return Done()
+
+
+def erase_personal_vault(erasing: Erasing) -> None:
+    call = erasing.call
+    folder = repository_of(call.runtime, call.caller.org_id, call.caller.person_id).path
+    call.hold(lock_name(call.caller.person_id))
+    if folder.exists():
+        call.afterwards(lambda: shutil.rmtree(folder))

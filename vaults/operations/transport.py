@@ -1,0 +1,104 @@
+"""Clone, fetch and push, as the git surface asks for them."""
+
+import tempfile
+from collections.abc import Iterator
+from typing import Literal
+
+from pydantic import InstanceOf
+
+from core.database import TenantSession
+from core.errors import Conflict, Forbidden, Invalid, NotFound
+from core.shapes import Input, Output, VaultName
+from policy.call import Call
+from policy.caller import Caller, Resource
+from policy.operation import operation
+from policy.resources import of_vault
+from vaults import packs, push_rules
+from vaults.git import BRANCH, NO_COMMIT, Repository
+from vaults.paths import Commit
+from vaults.vault import Vault, lock_name, repository_of
+
+Bytes = InstanceOf[Iterator[bytes]]
+
+
+class Remote(Input):
+    org: str
+    vault: VaultName
+    protocol: Literal["", "version=1", "version=2"] = ""
+
+
+class Fetch(Remote):
+    request: Bytes | None = None
+
+
+class Update(Input):
+    old: Commit
+    new: Commit
+    ref: str
+
+
+class Receive(Remote):
+    updates: list[Update]
+    pack: Bytes
+
+
+class Stream(Output):
+    chunks: Bytes
+
+
+class Received(Output):
+    warnings: list[str]
+
+
+def _whole_vault(db: TenantSession, caller: Caller, args: Remote) -> Resource:
+    """A clone holds everything, so it goes only to a token that may read everything."""
+    if args.org != caller.org:
+        raise NotFound("vault")
+    resource = of_vault(caller, args.vault)
+    store = caller.stores[args.vault]
+    if store.folders is not None or (store.personal and not caller.sees_private):
+        raise Forbidden("This token may read only part of the vault, so it gets the API and not the repository.")
+    return resource
+
+
+def _repository(call: Call) -> Repository:
+    repository = repository_of(call.runtime, call.caller.org_id, call.store.id)
+    if not repository.path.exists():
+        call.hold(lock_name(call.store.id))
+        repository.create()
+    return repository
+
+
+@operation("git.fetch", "vault.read", _whole_vault, agents=True, only="git")
+def fetch(call: Call, args: Fetch) -> Stream:
+    """One round of a clone or fetch."""
+    if args.request is None:
+        return Stream(chunks=iter([_repository(call).advertise("upload-pack", args.protocol)]))
+    request = b"".join(args.request)
+    return Stream(chunks=_repository(call).upload(request, args.protocol))
+
+
+@operation("git.offer", "vault.push", _whole_vault, agents=True, only="git")
+def offer(call: Call, args: Remote) -> Stream:
+    """Tell someone who is about to push where the branch stands."""
+    return Stream(chunks=iter([_repository(call).advertise("receive-pack", "")]))
+
+
+@operation("git.push", "vault.push", _whole_vault, agents=True, writes=True, only="git")
+def push(call: Call, args: Receive) -> Received:
+    """Move `main` forward, if every new commit passes the push rules."""
+    if [update.ref for update in args.updates] != [BRANCH] or args.updates[0].new == NO_COMMIT:
+        raise Invalid("A vault has one branch, main, and no tags. Push with `git push origin HEAD:main`.")
+    [update] = args.updates
+    with tempfile.TemporaryFile() as pack:
+        packs.spool(args.pack, pack)
+        vault = Vault.lock(call)
+        if update.old != (vault.head or NO_COMMIT):
+            raise Conflict("The vault changed while you were pushing. Pull, then push again.")
+        with vault.repository.quarantine(pack) as incoming:
+            if not incoming.descends(update.new, vault.head or update.new):
+                raise Conflict("main only moves forward. Pull and merge instead of forcing the push.")
+            checked = push_rules.inspect(vault, incoming, update.new)
+            incoming.admit(vault.head, update.new)
+    vault.land(update.new, checked.notes)
+    return Received(warnings=checked.warnings)

@@ -1,0 +1,73 @@
+"""Which paths are pages, and which may be written."""
+
+import re
+import unicodedata
+from typing import Annotated
+
+from pydantic import AfterValidator, Field
+
+from core.shapes import has_control_characters
+
+PROPOSALS = "proposals"
+_LONGEST_PATH, _LONGEST_NAME = 1000, 255
+_INVISIBLE = re.compile("[\u200c-\u200f\u202a-\u202e\u206a-\u206f\ufeff]")
+# Windows also knows a folder such as .obsidian by a short name, OBSIDI~1.
+_SHORT_NAME = re.compile(r"[^.~]{1,6}~\d")
+
+
+def fold(path: str) -> str:
+    """The form in which two names are the same file to Obsidian, macOS or Windows."""
+    plain = _INVISIBLE.sub("", unicodedata.normalize("NFC", path)).casefold()
+    return "/".join(part.rstrip(". ") or part for part in plain.split("/"))
+
+
+def stem(path: str) -> str:
+    name = path.rpartition("/")[2]
+    return name[:-3] if name.lower().endswith(".md") else name
+
+
+def link_name(path: str) -> str:
+    return fold(stem(path))
+
+
+def in_proposals(path: str) -> bool:
+    return fold(path).startswith(f"{PROPOSALS}/")
+
+
+def is_page(path: str) -> bool:
+    """Markdown outside `proposals/` and outside dot-folders, where `.obsidian/` holds code that teammates run."""
+    parts = fold(path).split("/")
+    hidden = any(part.startswith(".") or _SHORT_NAME.fullmatch(part) for part in parts)
+    return path.lower().endswith(".md") and not hidden and not in_proposals(path)
+
+
+def path_fault(path: str) -> str | None:
+    """Why no vault may hold a file of this name."""
+    parts = path.split("/")
+    if re.search("[\ud800-\udfff]", path):
+        return "must be UTF-8"
+    if has_control_characters(path) or "\\" in path:
+        return "must not contain a backslash or a control character"
+    if any(not part.strip(". ") for part in parts):
+        return "must lie inside the vault, such as runbooks/vpn.md"
+    if len(path.encode()) > _LONGEST_PATH or any(len(part.encode()) > _LONGEST_NAME for part in parts):
+        return f"must have at most {_LONGEST_PATH} bytes, and {_LONGEST_NAME} in each name"
+    return None
+
+
+def page_path(path: str) -> str:
+    if fault := path_fault(path):
+        raise ValueError(fault)
+    if not is_page(path):
+        raise ValueError("must end in .md and lie outside dot-folders and proposals/")
+    return path
+
+
+def _commit(commit: str) -> str:
+    if not re.fullmatch("[0-9a-f]{40}", commit):
+        raise ValueError("must be a whole commit id of 40 hex digits, as pages.get returns it")
+    return commit
+
+
+PagePath = Annotated[str, Field(description="Such as `runbooks/vpn.md`."), AfterValidator(page_path)]
+Commit = Annotated[str, AfterValidator(_commit)]

@@ -1,0 +1,41 @@
+"""Reads a page's frontmatter."""
+
+import re
+from contextlib import suppress
+
+import yaml
+
+from policy.privacy import FRONTMATTER
+
+Properties = dict[str, list[str]]
+
+_ENTRY_START = re.compile(r"^(?=[^\s#\]}-])", re.MULTILINE)
+_READ_AT_MOST = 16_000
+
+
+def split(text: str) -> tuple[Properties, str]:
+    """The properties by lower-case name, each as a list of strings, and the body.
+
+    Each entry is read by itself, so one that is broken YAML does not hide the page's `owner` or `locked`, and no alias
+    can reach another entry.
+    """
+    block = FRONTMATTER.match(text)
+    if block is None:
+        return {}, text.removeprefix("\ufeff")
+    properties: Properties = {}
+    for entry in _ENTRY_START.split((block[1] or "")[:_READ_AT_MOST]):
+        with suppress(yaml.YAMLError, RecursionError, ValueError, OverflowError):
+            loaded = yaml.load(entry, yaml.BaseLoader)
+            for name, value in loaded.items() if isinstance(loaded, dict) else ():
+                values = value if isinstance(value, list) else [value]
+                properties[name.lower()] = [_storable(item) for item in values if isinstance(item, str) and item]
+    return properties, text[block.end() :]
+
+
+def first(properties: Properties, name: str) -> str | None:
+    return next(iter(properties.get(name, ())), None)
+
+
+def _storable(value: str) -> str:
+    """YAML escapes can spell NUL and lone surrogates, which no database takes."""
+    return re.sub("[\0\ud800-\udfff]", "\ufffd", value)

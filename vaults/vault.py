@@ -1,0 +1,150 @@
+"""A vault as one call sees it, and the one way that its branch moves."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import PurePosixPath
+from typing import Any
+
+from sqlmodel import col, delete, select
+
+from core.database import TenantSession
+from core.errors import Conflict
+from core.locks import named_lock
+from policy import audit
+from policy.call import Call, Runtime
+from policy.models import Retry
+from tenancy.models import Person
+from vaults import paths
+from vaults.catch_up import CatchUp
+from vaults.git import Repository, Signature
+from vaults.models import Head, Intent, Page
+
+
+@dataclass(frozen=True)
+class Landed:
+    """Announced in the transaction that records a move of the branch, with the notes that the mover left.
+
+    After a crash it is announced on recovery instead, so an answer may rely on nothing but the notes.
+    """
+
+    db: TenantSession
+    notes: Mapping[str, Any]
+
+
+def repository_of(runtime: Runtime, org_id: str, store_id: str) -> Repository:
+    return Repository(runtime.settings.data / "vaults" / org_id / f"{store_id}.git")
+
+
+def lock_name(store_id: str) -> str:
+    return f"vault-{store_id}"
+
+
+def indexed_head(db: TenantSession, store_id: str) -> str | None:
+    return db.exec(select(Head.commit).where(Head.store_id == store_id)).first()
+
+
+@dataclass(frozen=True)
+class Vault:
+    call: Call
+    repository: Repository
+    head: str | None
+
+    @classmethod
+    def open(cls, call: Call) -> "Vault":
+        """The call's vault, for reading."""
+        with call.read() as db:
+            head = indexed_head(db, call.store.id)
+        return cls(call, repository_of(call.runtime, call.caller.org_id, call.store.id), head)
+
+    @classmethod
+    def lock(cls, call: Call) -> "Vault":
+        """The call's vault, which nothing else changes until the call ends."""
+        call.hold(lock_name(call.store.id))
+        repository = repository_of(call.runtime, call.caller.org_id, call.store.id)
+        repository.create()
+        return cls(call, repository, heal(call.runtime, call.caller.org_id, call.store.id))
+
+    def read(self, path: str) -> bytes | None:
+        return self.repository.read(self.head, path)
+
+    def has_commit(self, commit: str) -> bool:
+        return self.head is not None and (commit == self.head or self.repository.descends(self.head, commit))
+
+    def check_base(self, base: str) -> None:
+        if not self.has_commit(base):
+            raise Conflict("base: is not a commit of this vault. Read the page again and use the `commit` it returns.")
+
+    def holds(self, path: str) -> bool:
+        return self.head is not None and self.repository.kinds(self.head, [path]) != [None]
+
+    def check_room(self, path: str) -> None:
+        """Refuse a file that would replace a folder or another file, here or in a checkout that ignores letter case."""
+        if self.head is None:
+            return
+        own, *above = self.repository.kinds(self.head, [path, *map(str, PurePosixPath(path).parents[:-1])])
+        if own == "tree" or "blob" in above:
+            raise Conflict(f"{path}: a file and a folder cannot have the same name. Rename one of them.")
+        with self.call.read() as db:
+            alike = select(Page.path).where(Page.store_id == self.call.store.id, Page.name == paths.link_name(path))
+            if own is None and paths.fold(path) in map(paths.fold, db.exec(alike).all()):
+                raise Conflict(f"{path}: differs from an existing page only in letter case. Use that page's path.")
+
+    def commit(self, files: Mapping[str, bytes | None], message: str, author: Signature | None = None) -> str:
+        return self.repository.commit(self.head, files, message, author or signature_of(self.call))
+
+    def land(self, commit: str, notes: Mapping[str, Any] | None = None) -> None:
+        """Move the branch to `commit`, and leave the call's transaction holding the SQL that follows.
+
+        Everything that can refuse comes before the intent. From the moment the ref moves, the change stands.
+        """
+        call, store = self.call, self.call.store
+        update = CatchUp.read(self.repository, store.id, store.personal, self.head, commit)
+        entry = call.entry.model_dump(mode="json")
+        intent = Intent(store_id=store.id, commit=commit, entry=entry, retry_id=call.retry_id, notes=dict(notes or {}))
+        with call.runtime.database.write(call.caller.org_id) as db:
+            db.add(intent)
+        self.repository.move(self.head, commit)
+        _finish(call.runtime, call.transaction(), update, intent)
+
+
+def signature_of(call: Call) -> Signature:
+    caller = call.caller
+    return Signature(f"{caller.name} ({caller.agent})" if caller.agent else caller.name, caller.email, call.now)
+
+
+def heal(runtime: Runtime, org_id: str, store_id: str) -> str | None:
+    """With the vault's lock held, finish or drop what a crash interrupted, and return the head."""
+    repository = repository_of(runtime, org_id, store_id)
+    head = repository.head()
+    with runtime.database.read(org_id) as db:
+        intent, indexed = db.get(Intent, store_id), indexed_head(db, store_id)
+        personal = db.get(Person, store_id) is not None
+    update = CatchUp.read(repository, store_id, personal, indexed, head) if head and head != indexed else None
+    if intent is None and update is None:
+        return head
+    with runtime.database.write(org_id) as db:
+        if intent and update and intent.commit == head:
+            entry = audit.Entry.model_validate(intent.entry)
+            audit.append(db, [entry])
+            _finish(runtime, db, update, intent)
+            if intent.retry_id:
+                db.add(Retry(id=intent.retry_id, person_id=entry.actor_id, at=entry.at))
+        else:
+            db.exec(delete(Intent).where(col(Intent.store_id) == store_id))
+            if update:
+                update.write(db)
+    return head
+
+
+def heal_interrupted(runtime: Runtime, org_id: str) -> None:
+    with runtime.database.read(org_id) as db:
+        interrupted = db.exec(select(Intent.store_id)).all()
+    for store_id in interrupted:
+        with named_lock(runtime.settings.data, lock_name(store_id)):
+            heal(runtime, org_id, store_id)
+
+
+def _finish(runtime: Runtime, db: TenantSession, update: CatchUp, intent: Intent) -> None:
+    update.write(db)
+    runtime.announce(Landed(db, intent.notes))
+    db.exec(delete(Intent).where(col(Intent.store_id) == intent.store_id))
