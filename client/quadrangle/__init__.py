@@ -1,0 +1,1 @@
+"""The Quadrangle client."""

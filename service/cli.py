@@ -1,0 +1,144 @@
+"""The `quadrangle-server` command. The surfaces take a second to import, so only commands that serve do so."""
+
+import json
+import secrets
+import shutil
+import sys
+from pathlib import Path
+from typing import Annotated, Any, NoReturn
+
+import typer
+from alembic.util import CommandError
+from pydantic import ValidationError
+from sqlalchemy.exc import DBAPIError
+
+from core.errors import Problem
+from core.ids import new_id
+from core.settings import Settings
+from service.dispatch import Dispatcher, Operator, Request
+from service.wiring import build
+
+app = typer.Typer(help="Run and operate a Quadrangle server.", no_args_is_help=True, pretty_exceptions_enable=False)
+organizations = typer.Typer(help="Manage organizations.", no_args_is_help=True)
+app.add_typer(organizations, name="org")
+
+
+def _flag(setting: str) -> Any:
+    description = Settings.model_fields[setting].description
+    return typer.Option(help=f"{description} Also QUADRANGLE_{setting.upper()}.", show_default=False)
+
+
+Data = Annotated[Path | None, _flag("data")]
+Port = Annotated[int | None, _flag("port")]
+PublicUrl = Annotated[str | None, _flag("public_url")]
+
+
+@app.command()
+def serve(
+    data: Data = None,
+    host: Annotated[str | None, _flag("host")] = None,
+    port: Port = None,
+    public_url: PublicUrl = None,
+) -> None:
+    """Migrate the database, then serve the API, MCP, git and the web pages."""
+    from service import server
+
+    settings = _settings(data=data, host=host, port=port, public_url=public_url)
+    listener = server.listen(settings)
+    server.configure_logging(settings)
+    dispatcher = build(settings)
+    setup_code = None if dispatcher.runtime.database.organizations() else secrets.token_urlsafe(32)
+    print(f"Quadrangle is at {settings.url}, with its data in {settings.data}", flush=True)
+    if setup_code:
+        print(f"Set up the first organization (this link works once):\n  {settings.url}/setup/{setup_code}", flush=True)
+    server.serve(dispatcher, listener, setup_code=setup_code)
+
+
+@app.command()
+def demo(
+    data: Annotated[Path | None, typer.Option(help="An empty folder, or one that the demo made.")] = None,
+    port: Port = None,
+) -> None:
+    """Serve a fictional campus, made afresh in a folder of its own, and print ways to try it."""
+    from service import server
+    from service.demo import DEFAULT_FOLDER, load
+
+    settings = _settings(data=data or DEFAULT_FOLDER, port=port).model_copy(
+        update={"database_url": None, "host": "127.0.0.1", "public_url": None, "zone": "on-prem"}
+    )
+    listener = server.listen(settings)
+    with load(settings) as (dispatcher, tour):
+        print(tour, flush=True)
+        server.configure_logging(settings.model_copy(update={"log_level": "warning"}))
+        server.serve(dispatcher, listener)
+
+
+@organizations.command("create")
+def create_organization(
+    slug: str,
+    admin: Annotated[str, typer.Option(help="The first admin's e-mail address.")],
+    name: Annotated[str | None, typer.Option(help="The name that people see.")] = None,
+    data: Data = None,
+    public_url: PublicUrl = None,
+    as_json: Annotated[bool, typer.Option("--json", help='Print {"token": ...} for a program.')] = False,
+) -> None:
+    """Create an organization, and print a human token of its first admin. The server may be running."""
+    dispatcher = build(_settings(data=data, public_url=public_url))
+    token = _operate(dispatcher, new_id(), "organizations.create", slug=slug, admin=admin, name=name).token
+    if as_json:
+        print(json.dumps({"token": token}))
+        return
+    link = dispatcher.dispatch(Request("sign_ins.link", {}, token, "http")).link
+    print(f"Created {slug}.\nSign in as {admin} (this link works once):\n  {link}\nToken for the API:\n  {token}")
+
+
+@app.command()
+def recover(
+    email: str,
+    org: Annotated[str | None, typer.Option(help="Needed if the address is in several organizations.")] = None,
+    data: Data = None,
+    public_url: PublicUrl = None,
+) -> None:
+    """Print a one-time sign-in link for someone who is locked out. They will see that you did."""
+    settings = _settings(data=data, public_url=public_url)
+    if not settings.data.is_dir():
+        _fail(f"{settings.data} does not exist. Name the server's data folder with --data.")
+    dispatcher = build(settings)
+    candidates = {slug: id_ for slug, id_ in dispatcher.runtime.database.organizations().items() if org in (None, slug)}
+    homes = [slug for slug, id_ in candidates.items() if _operate(dispatcher, id_, "people.find", email=email).found]
+    if not homes:
+        _fail(f"No active person in {org or settings.data} has the address {email}.")
+    if len(homes) > 1:
+        _fail(f"{email} is in several organizations: {', '.join(homes)}. Choose one with --org.")
+    print(_operate(dispatcher, candidates[homes[0]], "people.recover", email=email).link)
+
+
+def main() -> None:
+    if shutil.which("git") is None:
+        _fail("Quadrangle needs git, and it is not on the PATH.")
+    try:
+        app()
+    except Problem as problem:
+        _fail(problem.detail)
+    except DBAPIError as error:
+        _fail(f"The database cannot be used: {error.orig}")
+    except CommandError as error:
+        _fail(f"The data was written by a newer Quadrangle, so upgrade this one. {error}")
+    except OSError as error:
+        _fail(str(error))
+
+
+def _settings(**flags: Any) -> Settings:
+    try:
+        settings = Settings(**{name: value for name, value in flags.items() if value is not None})
+    except ValidationError as error:
+        _fail(" ".join(f"QUADRANGLE_{str(fault['loc'][0]).upper()}: {fault['msg']}." for fault in error.errors()))
+    return settings
+
+
+def _operate(dispatcher: Dispatcher, org_id: str, operation: str, **fields: Any) -> Any:
+    return dispatcher.dispatch(Request(operation, fields, Operator(org_id), "operator"))
+
+
+def _fail(message: str) -> NoReturn:
+    sys.exit(f"quadrangle-server: {message}")

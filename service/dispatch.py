@@ -1,0 +1,143 @@
+"""The one door. Every request from every surface comes through `Dispatcher.dispatch`."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+from opentelemetry.trace import Span, Tracer
+
+from core.errors import Forbidden, Internal, NotFound, Problem, Unauthenticated
+from core.shapes import Input, Output
+from policy import audit
+from policy.access import HUMANS_ONLY, check_residency, check_role
+from policy.call import Call, Runtime
+from policy.caller import Caller, Resource
+from policy.operation import Operation, Surface
+from policy.rates import WITHOUT_TOKEN
+from policy.retries import RetryKey
+from service.registry import OPERATIONS
+from service.telemetry import observed
+from service.validation import Body, validate
+from tenancy.identity import identify
+from tenancy.secrets import organization_of
+
+_BAD_TOKEN = "The token is missing, mistyped, expired or revoked. Send a valid one as `Authorization: Bearer TOKEN`."
+
+
+@dataclass(frozen=True)
+class Operator:
+    """Whoever runs the server's own commands, acting on one organization. No request can present this."""
+
+    org_id: str
+
+
+@dataclass(frozen=True)
+class Request:
+    operation: str
+    body: Body
+    credential: str | Operator | None
+    surface: Surface
+    address: str = ""
+    idempotency_key: str | None = None
+
+
+class Dispatcher:
+    def __init__(self, runtime: Runtime, tracer: Tracer) -> None:
+        self.runtime = runtime
+        self._tracer = tracer
+        self._audit = audit.GroupCommit(runtime.database)
+
+    def dispatch(self, request: Request) -> Any:
+        """Return the operation's output or raise a `Problem`. Either way, the audit row is on disk first."""
+        operation = _offered(request)
+        with observed(self._tracer, operation.name, request.surface) as span:
+            caller, live = self._identify(operation, request)
+            with self._audited(operation, caller, span) as call:
+                if not live:
+                    raise Unauthenticated(_BAD_TOKEN)
+                if caller.token_id:
+                    self.runtime.rates.count(caller.token_id)
+                if not operation.agents and (caller.kind == "agent" or request.surface == "mcp"):
+                    raise Forbidden(HUMANS_ONLY)
+                args = validate(operation.input, request.body)
+                with call.read() as db:
+                    call.resource = operation.resource(db, caller, args)
+                call.entry.chain, call.entry.resource = call.resource.chain, call.resource.id
+                check_role(caller, call.resource, operation.action)
+                check_residency(caller, call.resource)
+                return _run_once(operation, call, args, request)
+
+    def accepts(self, token: str | None) -> bool:
+        """Whether a token works, for a surface that must answer 401 before it knows the operation."""
+        found = self._holder(token)
+        return found is not None and found[1]
+
+    def _identify(self, operation: Operation[Any, Any], request: Request) -> tuple[Caller, bool]:
+        zone = self.runtime.settings.zone
+        if isinstance(request.credential, Operator):
+            return Caller(request.credential.org_id, "operator", zone, roles=frozenset({"operator"})), True
+        if operation.tenant:
+            self.runtime.rates.count(request.address, WITHOUT_TOKEN)
+            org_id = operation.tenant(self.runtime.database, validate(operation.input, request.body))
+            return Caller(org_id, "nobody", zone, roles=frozenset({"nobody"})), True
+        found = self._holder(request.credential)
+        if found is None:
+            raise Unauthenticated(_BAD_TOKEN)
+        return found
+
+    def _holder(self, token: str | None) -> tuple[Caller, bool] | None:
+        org_id = organization_of(token or "")
+        if token is None or org_id is None:
+            return None
+        with self.runtime.database.read(org_id) as db:
+            return identify(db, token, self.runtime.settings.zone, self.runtime.clock())
+
+    @contextmanager
+    def _audited(self, operation: Operation[Any, Any], caller: Caller, span: Span) -> Iterator[Call]:
+        """A write commits with its audit row. A read or a refusal is audited by itself, before the reply."""
+        span.set_attributes({"quadrangle.org": caller.org_id, "quadrangle.caller": caller.kind})
+        entry = audit.Entry.begin(caller, operation.name, self.runtime.clock())
+        call = Call(self.runtime, caller, Resource("", frozenset(), entry.chain), entry)
+        committed = False
+        try:
+            with call.locks:
+                with call.writing:
+                    yield call
+                    if call.db is not None:
+                        audit.append(call.db, [entry])
+                committed = call.db is not None
+        except Exception as error:
+            entry.outcome = error.code if isinstance(error, Problem) else Internal.code
+            if isinstance(error, NotFound) and caller.person_id:
+                entry.chain, entry.resource = caller.person_id, ""
+            raise
+        finally:
+            if not committed:
+                self._audit.record(entry)
+
+
+def _offered(request: Request) -> Operation[Any, Any]:
+    """MCP knows every HTTP operation, so that it can say why it refuses those that are for humans."""
+    operation = OPERATIONS.get(request.operation)
+    surface = "http" if request.surface == "mcp" else request.surface
+    if operation is None or (surface not in operation.surfaces and surface != "operator"):
+        raise NotFound("operation")
+    return operation
+
+
+def _run_once(operation: Operation[Input, Output], call: Call, args: Input, request: Request) -> Output:
+    """Run the handler, unless an earlier request with the same Idempotency-Key did."""
+    if request.idempotency_key is None or not operation.writes:
+        return operation.handler(call, args)
+    asked = f"{operation.name} {args.model_dump_json()}"
+    retry = RetryKey.derive(asked if operation.tenant else str(request.credential), request.idempotency_key, asked)
+    call.hold(retry.lock)
+    with call.read() as db:
+        earlier = retry.earlier_reply(db)
+    if earlier is not None:
+        return operation.output.model_validate_json(earlier)
+    call.retry_id = retry.id
+    output = operation.handler(call, args)
+    retry.keep(call.transaction(), call.entry.actor_id, call.now, output.model_dump_json())
+    return output

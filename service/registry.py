@@ -1,0 +1,27 @@
+"""Every feature, lowest row first, and the one registry of operations that they add up to."""
+
+from types import MappingProxyType
+
+import aggregation.feature
+import memory.feature
+import proposals.feature
+import recall.feature
+import tenancy.feature
+import vaults.feature
+
+FEATURES = (
+    tenancy.feature.FEATURE,
+    recall.feature.FEATURE,
+    memory.feature.FEATURE,
+    vaults.feature.FEATURE,
+    proposals.feature.FEATURE,
+    aggregation.feature.FEATURE,
+)
+OPERATIONS = MappingProxyType({operation.name: operation for feature in FEATURES for operation in feature.operations})
+HOLDINGS = tuple(holding for feature in FEATURES for holding in feature.holdings)
+
+
+def announce(announcement: object) -> None:
+    for feature in FEATURES:
+        if answer := feature.hooks.get(type(announcement)):
+            answer(announcement)

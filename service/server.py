@@ -1,0 +1,56 @@
+"""Listens and serves."""
+
+import logging
+import socket
+import threading
+
+import uvicorn
+from fastapi import FastAPI
+
+from core.settings import Settings
+from service import worker
+from service.app import create_app
+from service.dispatch import Dispatcher
+
+_GRACE_SECONDS = 10
+
+
+def listen(settings: Settings) -> socket.socket:
+    """Take the port before any other work, so that a second server on it fails at once and changes nothing."""
+    family = socket.AF_INET6 if ":" in settings.host else socket.AF_INET
+    try:
+        listener = socket.create_server((settings.host, settings.port), family=family, backlog=2048)
+    except OSError as error:
+        raise OSError(f"Cannot listen: {error.strerror}. Choose another --port or --host.") from None
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
+
+
+def server_for(app: FastAPI, settings: Settings) -> uvicorn.Server:
+    config = uvicorn.Config(
+        app,
+        # Addresses hold page names and one-time codes. Dispatch logs each call instead.
+        access_log=False,
+        log_config=None,
+        server_header=False,
+        proxy_headers=settings.trusted_proxies is not None,
+        forwarded_allow_ips=settings.trusted_proxies,
+        timeout_graceful_shutdown=_GRACE_SECONDS,
+    )
+    return uvicorn.Server(config)
+
+
+def configure_logging(settings: Settings) -> None:
+    """Libraries stay at warnings: below that, some log the text that they are given."""
+    logging.basicConfig(level=logging.WARNING, format="%(asctime)s %(levelname)s %(message)s")
+    logging.getLogger("quadrangle").setLevel(settings.log_level.upper())
+    # Casbin reports each denial as a warning.
+    logging.getLogger("casbin").setLevel(logging.ERROR)
+
+
+def serve(dispatcher: Dispatcher, listener: socket.socket, *, setup_code: str | None = None) -> None:
+    """Serve every surface and do the daily work, until a signal says to stop."""
+    app = create_app(dispatcher, setup_code=setup_code)
+    threading.Thread(target=dispatcher.runtime.screener.warm, name="screening", daemon=True).start()
+    with worker.running(dispatcher):
+        server_for(app, dispatcher.runtime.settings).run([listener])

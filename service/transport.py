@@ -1,0 +1,47 @@
+"""What the HTTP surfaces share: reading credentials and bodies, and answering with a problem."""
+
+from fastapi import Request
+from fastapi.responses import JSONResponse
+
+from core import limits
+from core.errors import Problem
+
+PROBLEM_JSON = "application/problem+json"
+
+
+def bearer_token(request: Request) -> str | None:
+    scheme, _, token = request.headers.get("authorization", "").partition(" ")
+    return token.strip() if scheme.lower() == "bearer" else None
+
+
+def address_of(request: Request) -> str:
+    return request.client.host if request.client else ""
+
+
+def is_foreign(request: Request, public_url: str) -> bool:
+    """Whether a browser sent this from another site's page."""
+    origin = request.headers.get("origin")
+    own = {public_url, *(f"{scheme}://{request.headers.get('host')}" for scheme in ("http", "https"))}
+    return origin is not None and origin not in own
+
+
+async def read_body(request: Request) -> bytes:
+    """Refuses at the first byte past the limit, whatever Content-Length says."""
+    body = bytearray()
+    async for chunk in request.stream():
+        body += chunk
+        limits.REQUEST.check(len(body))
+    return bytes(body)
+
+
+def problem_headers(problem: Problem, challenge: str = "Bearer") -> dict[str, str]:
+    headers = {"Cache-Control": "no-store"}
+    if problem.status == 401:
+        headers["WWW-Authenticate"] = f'{challenge} realm="Quadrangle"'
+    if "retry_after" in problem.extra:
+        headers["Retry-After"] = str(problem.extra["retry_after"])
+    return headers
+
+
+def problem_response(problem: Problem) -> JSONResponse:
+    return JSONResponse(problem.document(), problem.status, problem_headers(problem), PROBLEM_JSON)

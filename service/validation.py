@@ -1,0 +1,41 @@
+"""Turns a request's body into an operation's input, or into an error that names the field."""
+
+import json
+from collections.abc import Mapping
+from typing import Any, TypeVar
+
+from pydantic import ValidationError
+from pydantic_core import ErrorDetails
+
+from core.errors import Invalid, TooLarge
+from core.shapes import Input
+
+In = TypeVar("In", bound=Input)
+Body = bytes | Mapping[str, Any]
+
+_PAST_A_LIMIT = {"too_long", "string_too_long"}
+_MOST_REPORTED = 5
+
+
+class Streamed(dict[str, Any]):
+    """Fields that include a stream of bytes, which JSON cannot carry."""
+
+
+def validate(model: type[In], body: Body) -> In:
+    """All other input is read as JSON, so that every surface gives the same result."""
+    try:
+        if isinstance(body, Streamed):
+            return model.model_validate(body)
+        raw = body if isinstance(body, bytes) else json.dumps(body).encode()
+        return model.model_validate_json(raw.removeprefix(b"\xef\xbb\xbf").strip() or b"{}")
+    except ValidationError as error:
+        faults = error.errors(include_input=False, include_url=False)[:_MOST_REPORTED]
+        problem = TooLarge if faults[0]["type"] in _PAST_A_LIMIT else Invalid
+        raise problem(" ".join(map(_describe, faults))) from None
+
+
+def _describe(fault: ErrorDetails) -> str:
+    field = ".".join(str(part)[:50] for part in fault["loc"]) or "body"
+    if fault["type"] == "extra_forbidden":
+        return f"{field}: is not a field of this operation."
+    return f"{field}: {fault['msg'].removeprefix('Value error, ')}."

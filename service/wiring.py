@@ -1,0 +1,42 @@
+"""Builds the dispatcher from settings."""
+
+from opentelemetry import trace
+
+import migrations
+from core.clock import Clock, system_clock
+from core.database import Database
+from core.locks import named_lock
+from core.settings import Settings
+from policy.call import Runtime
+from policy.rates import Rates
+from policy.screening import Screener
+from service import registry
+from service.dispatch import Dispatcher
+
+
+def open_database(settings: Settings) -> Database:
+    settings.data.mkdir(mode=0o700, parents=True, exist_ok=True)
+    database = Database(settings)
+    with named_lock(settings.data, "migrations"):
+        migrations.upgrade(database.writer)
+    return database
+
+
+def build(
+    settings: Settings,
+    *,
+    clock: Clock = system_clock,
+    screener: Screener | None = None,
+    tracing: trace.TracerProvider | None = None,
+) -> Dispatcher:
+    """Without `tracing`, spans go to OpenTelemetry's global provider, which drops them unless one is installed."""
+    runtime = Runtime(
+        settings=settings,
+        database=open_database(settings),
+        clock=clock,
+        screener=screener or Screener(),
+        rates=Rates(settings.rate_limit),
+        holdings=registry.HOLDINGS,
+        announce=registry.announce,
+    )
+    return Dispatcher(runtime, trace.get_tracer("quadrangle", tracer_provider=tracing))

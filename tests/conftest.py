@@ -1,0 +1,83 @@
+"""Every test that takes a server runs twice: on SQLite and on a real PostgreSQL."""
+
+import os
+import shutil
+from contextlib import ExitStack
+from types import SimpleNamespace
+
+import pytest
+
+pytest.register_assert_rewrite("tests.support")
+
+from policy.screening import Screener  # noqa: E402
+from tests.support import postgres as postgres_server  # noqa: E402
+from tests.support.campus import populate  # noqa: E402
+from tests.support.server import Server  # noqa: E402
+
+# A developer's own settings must never lead a test to their data.
+for name in [name for name in os.environ if name.startswith("QUADRANGLE_")]:
+    del os.environ[name]
+
+
+@pytest.fixture(scope="session")
+def screener():
+    return Screener()
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    with postgres_server.started() as started:
+        yield started
+
+
+@pytest.fixture(params=["sqlite", "postgresql"])
+def cluster(request):
+    """The PostgreSQL to make databases in, or None for SQLite."""
+    return request.getfixturevalue("postgres") if request.param == "postgresql" else None
+
+
+@pytest.fixture(scope="session")
+def snapshots():
+    return {}
+
+
+@pytest.fixture
+def snapshot(cluster, snapshots, screener, tmp_path_factory):
+    """The campus, made once for each database through the real operations, and copied for each test."""
+    if cluster not in snapshots:
+        data, url = tmp_path_factory.mktemp("snapshot") / "data", cluster and cluster.create()
+        with Server(data, url, screener) as server:
+            snapshots[cluster] = SimpleNamespace(data=data, database_url=url, campus=populate(server))
+    return snapshots[cluster]
+
+
+@pytest.fixture
+def store(cluster, snapshot, tmp_path):
+    """A data folder and database that hold the campus, with no server on them."""
+    url = cluster and cluster.create(like=snapshot.database_url)
+    yield SimpleNamespace(data=shutil.copytree(snapshot.data, tmp_path / "data"), database_url=url)
+    if cluster:
+        cluster.drop(url)
+
+
+@pytest.fixture
+def start(store, screener):
+    """Start a server on the store, with these settings."""
+    with ExitStack() as running:
+        yield lambda **settings: running.enter_context(Server(store.data, store.database_url, screener, **settings))
+
+
+@pytest.fixture
+def server(start):
+    return start()
+
+
+@pytest.fixture
+def campus(server, snapshot):
+    return snapshot.campus.on(server)
+
+
+@pytest.fixture
+def empty_server(cluster, screener, tmp_path):
+    with Server(tmp_path / "data", cluster and cluster.create(), screener) as server:
+        yield server

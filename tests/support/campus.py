@@ -1,0 +1,45 @@
+"""The fictional cast of most tests. Otto, his team and the other organization hold text that must never surface."""
+
+from dataclasses import dataclass, fields, replace
+
+from tests.support.callers import Caller
+
+PAGE = "runbooks/vpn.md"
+TEXT = "# VPN\n\nRestart the client.\n\n## Escalation\n\nCall the desk.\n\n## History\n\nNone.\n"
+OTHER_PERSON, OTHER_TEAM, OTHER_ORG = MARKERS = ("marrowfat", "bladderwrack", "quillwort")
+
+
+@dataclass(frozen=True)
+class Campus:
+    """In `north`, Sam is the steward of `platform`, Mia a member and Rita a reader; Otto is the steward of `desk`.
+
+    Sam and Mia are in the department `its`. The stranger runs `south`, whose team is also called `platform`.
+    """
+
+    admin: Caller
+    sam: Caller
+    mia: Caller
+    rita: Caller
+    otto: Caller
+    stranger: Caller
+
+    def on(self, server):
+        return Campus(*(replace(getattr(self, field.name), server=server) for field in fields(self)))
+
+
+def populate(server):
+    admin, stranger = server.organization("north"), server.organization("south")
+    admin("departments.create", slug="its", name="IT Services")
+    sam, mia = (admin.invite(name, department="its") for name in ("Sam Okoro", "Mia Lindqvist"))
+    rita, otto = admin.invite("Rita Vance"), admin.invite("Otto Brandt")
+    admin("teams.create", slug="platform", name="Platform", steward=sam.email)
+    admin("teams.create", slug="desk", name="Service desk", steward=otto.email)
+    stranger("teams.create", slug="platform", name="Platform", steward=stranger.email)
+    sam("members.set", team="platform", email=mia.email, role="member")
+    sam("members.set", team="platform", email=rita.email, role="reader")
+    sam("pages.put", vault="platform", path=PAGE, content=TEXT)
+    otto("memory.record", events=[{"text": f"VPN interview at {OTHER_PERSON}"}])
+    otto("pages.put", vault="desk", path=PAGE, content=f"The VPN at {OTHER_TEAM}\n")
+    stranger("memory.record", events=[{"text": f"VPN note on {OTHER_ORG}"}])
+    stranger("pages.put", vault="platform", path=PAGE, content=f"The VPN at {OTHER_ORG}\n")
+    return Campus(admin, sam, mia, rita, otto, stranger)

@@ -1,0 +1,16 @@
+"""Outside programs that some tests need."""
+
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+
+
+def program(*names, install, folders=()):
+    """The path of the first that is installed. Without one, the test skips for a user and fails in CI."""
+    search = os.pathsep.join([*map(str, folders), os.environ["PATH"]])
+    if found := next(filter(None, (shutil.which(name, path=search) for name in names)), None):
+        return Path(found)
+    reason = f"{names[0]} is not installed; {install}"
+    return pytest.fail(reason, pytrace=False) if os.environ.get("CI") else pytest.skip(reason)

@@ -1,0 +1,71 @@
+"""The whole product on a loopback port, in a thread, with a clock that the test sets."""
+
+import socket
+import threading
+from datetime import UTC, datetime
+
+import httpx2
+from opentelemetry.sdk.trace import TracerProvider
+from opentelemetry.sdk.trace.export import SimpleSpanProcessor
+from opentelemetry.sdk.trace.export.in_memory_span_exporter import InMemorySpanExporter
+from sqlmodel import SQLModel
+
+from core.clock import ManualClock
+from core.ids import new_id
+from core.settings import Settings
+from service.app import create_app
+from service.dispatch import Operator, Request
+from service.server import server_for
+from service.wiring import build
+from tests.support.callers import Caller
+
+START = datetime(2030, 3, 11, 9, tzinfo=UTC)
+SETUP_CODE = "setup-code-for-tests"
+
+
+class Server:
+    def __init__(self, data, database_url, screener, **settings):
+        self._listener = socket.create_server(("127.0.0.1", 0))
+        self._listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        port = self._listener.getsockname()[1]
+        self.settings = Settings(data=data, database_url=database_url, port=port, **{"rate_limit": "off", **settings})
+        self.url = f"http://127.0.0.1:{port}"
+        self.clock = ManualClock(START)
+        self.spans = InMemorySpanExporter()
+        tracing = TracerProvider(shutdown_on_exit=False)
+        tracing.add_span_processor(SimpleSpanProcessor(self.spans))
+        self.dispatcher = build(self.settings, clock=self.clock, screener=screener, tracing=tracing)
+        self.database = self.dispatcher.runtime.database
+        self.http = httpx2.Client(base_url=self.url, timeout=120, trust_env=False, verify=False)
+
+    def __enter__(self):
+        self._uvicorn = server_for(create_app(self.dispatcher, setup_code=SETUP_CODE), self.settings)
+        self._thread = threading.Thread(target=self._uvicorn.run, args=([self._listener],))
+        self._thread.start()
+        self.http.get("/readyz").raise_for_status()
+        return self
+
+    def __exit__(self, *_):
+        self.http.close()
+        self._uvicorn.should_exit = True
+        self._thread.join()
+        self.database.engine.dispose()
+
+    def operate(self, org, operation, /, **fields):
+        """Dispatch as the operator, as the server's own commands do."""
+        org_id = self.database.organizations().get(org) or new_id()
+        return self.dispatcher.dispatch(Request(operation, fields, Operator(org_id), "operator"))
+
+    def organization(self, slug):
+        """Create an organization and return its admin."""
+        email = f"admin@{slug}.example.edu"
+        return Caller(self, slug, email, self.operate(slug, "organizations.create", slug=slug, admin=email).token)
+
+    def rows(self, *, without=()):
+        """Every row of every tenant, by table."""
+        tables = [table for table in SQLModel.metadata.sorted_tables if table.name not in without]
+        with self.database.engine.connect() as connection:
+            return {
+                table.name: [row._asdict() for row in connection.execute(table.select().order_by(*table.primary_key))]
+                for table in tables
+            }
