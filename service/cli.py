@@ -15,6 +15,8 @@ from sqlalchemy.exc import DBAPIError
 from core.errors import Problem
 from core.ids import new_id
 from core.settings import Settings
+from policy.screening import Screener
+from service.demo import folder
 from service.dispatch import Dispatcher, Operator, Request
 from service.wiring import build
 
@@ -47,6 +49,7 @@ def serve(
     listener = server.listen(settings)
     server.configure_logging(settings)
     dispatcher = build(settings)
+    folder.disown(settings.data)
     setup_code = None if dispatcher.runtime.database.organizations() else secrets.token_urlsafe(32)
     print(f"Quadrangle is at {settings.url}, with its data in {settings.data}", flush=True)
     if setup_code:
@@ -61,16 +64,18 @@ def demo(
 ) -> None:
     """Serve a fictional campus, made afresh in a folder of its own, and print ways to try it."""
     from service import server
-    from service.demo import DEFAULT_FOLDER, load
+    from service.demo import tour
 
-    settings = _settings(data=data or DEFAULT_FOLDER, port=port).model_copy(
-        update={"database_url": None, "host": "127.0.0.1", "public_url": None, "zone": "on-prem"}
-    )
+    # The settings of a real server on this machine must not lead the demo to its database or its address.
+    local = {"database_url": None, "host": "127.0.0.1", "public_url": None, "zone": "on-prem", "log_level": "warning"}
+    settings = _settings(data=data or folder.DEFAULT, port=port).model_copy(update=local)
     listener = server.listen(settings)
-    with load(settings) as (dispatcher, tour):
-        print(tour, flush=True)
-        server.configure_logging(settings.model_copy(update={"log_level": "warning"}))
-        server.serve(dispatcher, listener)
+    server.configure_logging(settings)
+    with folder.claimed(settings.data, real=_settings().data):
+        print("Making a fictional campus...", flush=True)
+        screener = Screener()
+        print(tour.prepare(settings, screener), flush=True)
+        server.serve(build(settings, screener=screener), listener)
 
 
 @organizations.command("create")

@@ -1,1 +1,1 @@
-"""A fictional campus."""
+"""A fictional campus, made through the real operations."""

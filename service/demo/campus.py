@@ -1,0 +1,127 @@
+"""Plays campus.yaml through dispatch, as its people and their agents would, on a clock that passes four months."""
+
+import random
+from dataclasses import dataclass, replace
+from datetime import datetime, timedelta
+from itertools import product
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from aggregation.mechanism import SIGNALS_EACH
+from core.clock import ManualClock
+from core.ids import new_id
+from policy.operation import Surface
+from service.dispatch import Dispatcher, Operator, Request
+
+_MONTHS = 4
+
+
+@dataclass(frozen=True)
+class Actor:
+    dispatcher: Dispatcher
+    credential: str | Operator | None
+    email: str = ""
+
+    def __call__(self, operation: str, /, **fields: Any) -> Any:
+        surface: Surface = "operator" if isinstance(self.credential, Operator) else "http"
+        return self.dispatcher.dispatch(Request(operation, fields, self.credential, surface))
+
+    def invite(self, handle: str, name: str, department: str) -> "Actor":
+        email = f"{handle}@{self.email.partition('@')[2]}"
+        code = self("people.invite", email=email, name=name, department=department).code
+        return Actor(self.dispatcher, replace(self, credential=None)("invites.accept", code=code).token, email)
+
+    def agent(self, name: str) -> "Actor":
+        return replace(self, credential=self("tokens.create", name=name, kind="agent").token)
+
+
+@dataclass(frozen=True)
+class Loaded:
+    org: str
+    org_name: str
+    cast: dict[str, Actor]
+    agent: Actor
+
+
+def load(dispatcher: Dispatcher, clock: ManualClock) -> Loaded:
+    """`clock` is the dispatcher's. It starts and ends at the present."""
+    script = yaml.safe_load(Path(__file__).with_suffix(".yaml").read_bytes())
+    now, org = clock.now, script["org"]
+    clock.now = _month_start(now, _MONTHS)
+    operator, email = Operator(new_id()), f"ada@{org['slug']}.example.edu"
+    founded = Actor(dispatcher, operator)("organizations.create", **org, admin=email, admin_name=script["cast"]["ada"])
+    admin = Actor(dispatcher, founded.token, email)
+    cast, rosters = _add_people(admin, script)
+    for month in range(_MONTHS):
+        _send_signals(rosters, script["topics"], month)
+        clock.now = _month_start(now, _MONTHS - month - 1)
+        Actor(dispatcher, operator)("trends.close")
+    clock.now = now - timedelta(days=2)
+    _add_teams(cast, script["teams"])
+    agents = {"mia": cast["mia"].agent("Claude Code"), "noor": cast["noor"].agent("Codex")}
+    agents["mia"]("memory.record", events=[{**event, "source": "claude-code"} for event in script["memory"]])
+    for proposal in script["proposals"]:
+        clock.now += timedelta(hours=7)
+        _propose(proposal, agents[proposal["by"]], cast[proposal["by"]], cast["sam"])
+    clock.now = now
+    return Loaded(org["slug"], org["name"], cast, agents["mia"])
+
+
+def _month_start(now: datetime, months_ago: int) -> datetime:
+    year, month = divmod(now.year * 12 + now.month - 1 - months_ago, 12)
+    return datetime(year, month + 1, 1, tzinfo=now.tzinfo)
+
+
+def _add_people(admin: Actor, script: dict[str, Any]) -> tuple[dict[str, Actor], dict[str, list[Actor]]]:
+    topics = [
+        {field: topic[field] for field in ("kind", "topic", "aliases") if field in topic} for topic in script["topics"]
+    ]
+    admin("catalogue.set", topics=topics)
+    for slug, department in script["departments"].items():
+        admin("departments.create", slug=slug, name=department["name"])
+        admin("departments.update", slug=slug, signals=True)
+    admin("people.update", email=admin.email, department="its")
+    cast = {handle: admin.invite(handle, name, "its") for handle, name in script["cast"].items() if handle != "ada"}
+    names = product(script["family_names"], script["given_names"])
+    rosters: dict[str, list[Actor]] = {slug: [] for slug in script["departments"]}
+    rosters["its"] += cast.values()
+    for slug, roster in rosters.items():
+        while len(roster) < script["departments"][slug]["people"]:
+            family, given = next(names)
+            roster.append(admin.invite(f"{given}.{family}".lower(), f"{given} {family}", slug))
+        for person in roster:
+            person("consent.set", signals=True)
+    return {**cast, "ada": admin}, rosters
+
+
+def _send_signals(rosters: dict[str, list[Actor]], topics: list[dict[str, Any]], month: int) -> None:
+    dice = random.Random(month)
+    for slug, roster in rosters.items():
+        sent = dict.fromkeys(roster, 0)
+        for topic in (topic for topic in topics if slug in topic):
+            free = [person for person in roster if sent[person] < SIGNALS_EACH]
+            for person in dice.sample(free, min(len(free), round(topic[slug][month] * len(roster)))):
+                person("signals.emit", kind=topic["kind"], topic=topic["topic"])
+                sent[person] += 1
+
+
+def _add_teams(cast: dict[str, Actor], teams: dict[str, Any]) -> None:
+    for slug, team in teams.items():
+        steward = next(cast[handle] for handle, role in team["members"].items() if role == "steward")
+        cast["ada"]("teams.create", slug=slug, name=team["name"], steward=steward.email)
+        for handle, role in team["members"].items():
+            steward("members.set", team=slug, email=cast[handle].email, role=role)
+        for path, content in team["pages"].items():
+            steward("pages.put", vault=slug, path=path, content=content)
+
+
+def _propose(proposal: dict[str, Any], agent: Actor, author: Actor, steward: Actor) -> None:
+    path, content = proposal["path"], proposal.get("content")
+    content = content or agent("pages.get", vault="platform", path=path).content.replace(*proposal["edit"])
+    draft = agent("proposals.create", team="platform", path=path, content=content, summary=proposal["summary"])
+    if proposal["then"] != "wait":
+        author("proposals.submit", id=draft.id, revision=draft.revision)
+    if proposal["then"] == "approve":
+        steward("proposals.approve", id=draft.id, revision=draft.revision)

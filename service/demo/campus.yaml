@@ -1,0 +1,136 @@
+# Everything here is fictional: the university, its people, its vendors and its systems.
+org: {slug: alder, name: Alder Vale University (fictional)}
+
+departments:
+  its: {name: IT Services, people: 36}
+  library: {name: Library, people: 26}
+  registry: {name: Student Registry, people: 24}
+  press: {name: University Press, people: 6}
+
+cast:
+  ada: Ada Whitlock
+  sam: Sam Okoro
+  mia: Mia Lindqvist
+  noor: Noor Haddad
+  otto: Otto Brandt
+
+given_names: [Bea, Cyrus, Dalia, Emeka, Freya, Goran, Hana, Ivo, Jun, Kofi]
+family_names: [Ashdown, Birchall, Corvino, Delacroix, Eskildsen, Farrow, Gallego, Hollis, Imrie, Jansky]
+
+# For each department, the share of its people who raise the topic in each of the last four months.
+topics:
+  - {kind: pain_point, topic: VPN drops, aliases: [vpn], its: [.3, .45, .6, .7], library: [.1, .3, .45, .55], registry: [0, .2, .4, .5]}
+  - {kind: pain_point, topic: Expense approvals, aliases: [expenses], its: [.55, .45, .4, .4], registry: [.5, .5, .3, .2]}
+  - {kind: pain_point, topic: Room booking, library: [.55, .5, .5, .2]}
+  - {kind: pain_point, topic: Password resets, its: [.4, .2, .1, .05]}
+  - {kind: pain_point, topic: Printing}
+  - {kind: vendor, topic: Heronsoft Helpdesk, aliases: [Heronsoft], its: [.1, .35, .45, .5]}
+  - {kind: vendor, topic: Larkspur Archive, library: [.2, .4, .5, .5]}
+  - {kind: use_case, topic: Meeting summaries, its: [.35, .4, .45, .55], library: [.3, .4, .5, .55], registry: [.3, .45, .5, .6]}
+  - {kind: use_case, topic: Drafting replies, its: [0, .1, .3, .4], registry: [.2, .4, .5, .55]}
+  - {kind: use_case, topic: Code review}
+
+teams:
+  platform:
+    name: Platform
+    members: {sam: steward, mia: member, noor: member, otto: reader}
+    pages:
+      Start here.md: |
+        # Start here
+
+        This vault belongs to a fictional team. It runs the campus network and the services on it.
+
+        - On call? Read [[vpn]] and [[certificates]].
+        - New? See who does what in [[Platform team]], and what we run in [[Gateways]].
+        - Wondering why? We write decisions down, such as [[ADR-007 Split tunnelling]].
+
+        Edit pages in Obsidian and sync. Agents cannot edit them; they propose, and one of us reviews.
+      runbooks/vpn.md: |
+        ---
+        title: VPN drops
+        tags: [network, on-call]
+        ---
+        # VPN drops
+
+        People report that the tunnel closes after a few minutes.
+
+        ## First steps
+
+        1. Ask which gateway the client shows. See [[Gateways]].
+        2. Check the gateway's load on the network dashboard.
+        3. Have them restart the client.
+
+        ## Escalation
+
+        If more than five people report it in an hour, page the network engineer on call.
+
+        ## Background
+
+        Only campus addresses go through the tunnel: [[ADR-007 Split tunnelling]].
+      runbooks/certificates.md: |
+        ---
+        title: Renewing certificates
+        owner: noor@alder.example.edu
+        tags: [on-call]
+        ---
+        # Renewing certificates
+
+        Certificates renew by themselves 30 days before they end.
+
+        ## If one has expired
+
+        1. Run `renew --force` on the host.
+        2. Reload the proxy.
+        3. Check the new date in a browser.
+      tech-stack/Gateways.md: |
+        # Gateways
+
+        | Gateway | Building | Serves |
+        |---|---|---|
+        | kestrel | North data hall | Staff |
+        | plover | Library basement | Students |
+
+        Both run the same image. When one drops people, start with [[vpn]]. #network
+      decisions/ADR-007 Split tunnelling.md: |
+        ---
+        status: accepted
+        ---
+        # Split tunnelling
+
+        Video calls through the tunnel filled both [[Gateways]] each morning. We now send only campus addresses
+        through it. Library databases that check the reader's address count as campus addresses.
+      people/Platform team.md: |
+        # Platform team
+
+        - Sam is the steward, and reviews proposals.
+        - Mia looks after the [[Gateways]].
+        - Noor owns [[certificates]].
+  service-desk:
+    name: Service desk
+    members: {otto: steward, mia: reader}
+    pages:
+      runbooks/lost-laptop.md: |
+        # Lost laptop
+
+        1. Lock the device in the inventory.
+        2. End the person's sign-ins.
+        3. Lend a spare from the desk.
+
+memory:
+  - {type: note, text: "Third VPN report this week. Each drop came within a minute of kestrel renewing its address lease."}
+  - {type: decision, text: "Agreed with Noor to lengthen the gateway lease to 24 hours before buying anything."}
+  - {type: note, text: "Heronsoft's trial ends next month. The import of old tickets is still slow."}
+  - {type: note, text: "#1on1 I asked Sam about moving to four days a week."}
+
+# `edit` replaces its first text in the page with its second. `then` is how far the proposal gets.
+proposals:
+  - {by: noor, then: approve, path: runbooks/certificates.md, summary: "Say that the proxy reload keeps connections open",
+     edit: ["2. Reload the proxy.", "2. Reload the proxy. Open connections survive a reload."]}
+  - {by: mia, then: submit, path: runbooks/vpn.md, summary: "Add the lease check that explained this week's three reports",
+     edit: ["3. Have them restart the client.", "3. Compare the time of the drop with the gateway's last lease renewal.\n4. If they match, move the person to the other gateway.\n5. Otherwise, have them restart the client."]}
+  - {by: noor, then: submit, path: tech-stack/Gateways.md, summary: "List the new gateway for visitors",
+     edit: ["| plover | Library basement | Students |", "| plover | Library basement | Students |\n| dunlin | South data hall | Visitors |"]}
+  - {by: mia, then: submit, path: runbooks/certificates.md, summary: "Name who to tell about an expired certificate",
+     edit: ["3. Check the new date in a browser.", "3. Check the new date in a browser.\n4. Tell Otto Brandt, so that the desk can close its tickets."]}
+  - {by: mia, then: wait, path: decisions/ADR-008 Longer leases.md, summary: "Record the decision to lengthen gateway leases",
+     content: "---\nstatus: proposed\n---\n# Longer leases\n\nThe tunnel drops when a gateway renews its lease: see [[vpn]]. We lengthen the lease to 24 hours, and renew at night.\n"}
