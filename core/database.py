@@ -4,6 +4,7 @@ import hashlib
 import threading
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
+from functools import lru_cache
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -11,7 +12,7 @@ from typing import Any
 from sqlalchemy import Connection, Engine, String, column, create_engine, event, func, insert, make_url, select, table
 from sqlalchemy.engine import URL
 from sqlalchemy.exc import DBAPIError
-from sqlalchemy.orm import ORMExecuteState, class_mapper, with_loader_criteria
+from sqlalchemy.orm import LoaderCriteriaOption, ORMExecuteState, class_mapper, with_loader_criteria
 from sqlmodel import Session
 
 from core.models import TenantTable
@@ -46,12 +47,15 @@ class TenantSession(Session):
 @event.listens_for(TenantSession, "do_orm_execute")
 def _filter_by_tenant(state: ORMExecuteState) -> None:
     assert isinstance(state.session, TenantSession)
-    org_id = state.session.org_id
+    state.statement = state.statement.options(_only_rows_of(state.session.org_id))
+
+
+@lru_cache(maxsize=1024)
+def _only_rows_of(org_id: str) -> LoaderCriteriaOption:
     # SQLAlchemy first calls the lambda with the unmapped base class, which has no column attribute.
-    own = with_loader_criteria(
+    return with_loader_criteria(
         TenantTable, lambda model: getattr(model, "org_id", column("org_id")) == org_id, include_aliases=True
     )
-    state.statement = state.statement.options(own)
 
 
 @event.listens_for(TenantSession, "before_flush")

@@ -9,11 +9,18 @@ from datetime import UTC, datetime
 from itertools import groupby
 
 from pydantic import BaseModel
-from sqlmodel import col, select
+from sqlmodel import bindparam, col, select
 
 from core.database import Database, TenantSession
 from policy.caller import Caller
 from policy.models import AuditRow
+
+_LAST = (
+    select(AuditRow.position, AuditRow.hash)
+    .where(AuditRow.chain == bindparam("chain"))
+    .order_by(col(AuditRow.position).desc())
+    .limit(1)
+)
 
 
 class Entry(BaseModel):
@@ -54,8 +61,7 @@ def append(db: TenantSession, entries: Sequence[Entry]) -> None:
     rows = []
     for chain, group in groupby(sorted(entries, key=lambda entry: entry.chain), lambda entry: entry.chain):
         db.lock(chain)
-        last = select(AuditRow.position, AuditRow.hash).where(AuditRow.chain == chain)
-        position, digest = db.exec(last.order_by(col(AuditRow.position).desc()).limit(1)).first() or (0, "")
+        position, digest = db.exec(_LAST, params={"chain": chain}).first() or (0, "")
         for entry in group:
             position += 1
             digest = link(digest, position, entry)

@@ -2,23 +2,32 @@
 
 from datetime import datetime
 
-from sqlmodel import col, select
+from sqlmodel import bindparam, col, select
 
 from core.database import TenantSession
 from policy.caller import PERSONAL_VAULT, Caller, StoreAccess
 from tenancy.models import Membership, Organization, Person, Store, Team, Token
 from tenancy.secrets import fingerprint
 
+# Every call runs these two, and building a statement costs more than running it.
+_HOLDER = (
+    select(Token, Person, Store, Organization)
+    .join(Person, col(Person.id) == Token.person_id)
+    .join(Store, col(Store.id) == Person.id)
+    .join(Organization, col(Organization.org_id) == Person.org_id)
+    .where(Token.hash == bindparam("hash"))
+)
+_TEAMS = (
+    select(Team.slug, Membership.role, Store)
+    .join(Membership, col(Membership.team_id) == Team.id)
+    .join(Store, col(Store.id) == Team.id)
+    .where(Membership.person_id == bindparam("person_id"))
+)
+
 
 def identify(db: TenantSession, secret: str, node_zone: str, now: datetime) -> tuple[Caller, bool] | None:
     """Whose token this is, and whether it still works. One that has ended carries no rights, but its use is audited."""
-    found = db.exec(
-        select(Token, Person, Store, Organization)
-        .join(Person, col(Person.id) == Token.person_id)
-        .join(Store, col(Store.id) == Person.id)
-        .join(Organization, col(Organization.org_id) == Person.org_id)
-        .where(Token.hash == fingerprint(secret))
-    ).first()
+    found = db.exec(_HOLDER, params={"hash": fingerprint(secret)}).first()
     if found is None:
         return None
     token, person, store, org = found
@@ -56,12 +65,7 @@ def _roles(token: Token, person: Person) -> frozenset[str]:
 
 
 def _stores(db: TenantSession, token: Token, own: Store, org_zones: frozenset[str]) -> dict[str, StoreAccess]:
-    teams = db.exec(
-        select(Team.slug, Membership.role, Store)
-        .join(Membership, col(Membership.team_id) == Team.id)
-        .join(Store, col(Store.id) == Team.id)
-        .where(Membership.person_id == token.person_id)
-    )
+    teams = db.exec(_TEAMS, params={"person_id": token.person_id}).all()
     reached = [(PERSONAL_VAULT, "owner", own), *(row for row in teams if token.teams is None or row[0] in token.teams)]
     folders = None if token.folders is None else tuple(token.folders)
     return {

@@ -2,10 +2,10 @@
 org: {slug: alder, name: Alder Vale University (fictional)}
 
 departments:
-  its: {name: IT Services, people: 36}
-  library: {name: Library, people: 26}
-  registry: {name: Student Registry, people: 24}
-  press: {name: University Press, people: 6}
+  its: {name: IT Services, people: 28}
+  library: {name: Library, people: 22}
+  registry: {name: Student Registry, people: 21}
+  press: {name: University Press, people: 4}
 
 cast:
   ada: Ada Whitlock
