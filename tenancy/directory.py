@@ -25,6 +25,10 @@ def people_by_id(db: TenantSession, ids: Iterable[str | None]) -> dict[str, Pers
     return {person.id: person for person in db.exec(select(Person).where(col(Person.id).in_(set(ids))))}
 
 
+def erased_people(db: TenantSession) -> list[str]:
+    return list(db.exec(select(Person.id).where(col(Person.erased_at).is_not(None))))
+
+
 def full_names(db: TenantSession) -> list[str]:
     """The names that screening warns about. A single word would match too much."""
     return list(db.exec(select(Person.name).where(col(Person.name).contains(" "), col(Person.active))))

@@ -51,6 +51,7 @@ class Person(TenantTable, table=True):
     password_hash: str | None = None
     joined_at: datetime | None = None
     recovered_at: datetime | None = None
+    erased_at: datetime | None = None
 
 
 class Team(TenantTable, table=True):

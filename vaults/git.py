@@ -75,6 +75,10 @@ class Repository:
             fresh.path.rename(self.path)
             _sync(self.path.parent)
 
+    def remove(self) -> None:
+        if self.path.exists():
+            shutil.rmtree(self.path)
+
     def head(self) -> str | None:
         return self._run("for-each-ref", "--format=%(objectname)", BRANCH).decode().strip() or None
 

@@ -222,6 +222,7 @@ def upgrade() -> None:
         sa.Column("password_hash", sa.String(), nullable=True),
         sa.Column("joined_at", sa.DateTime(timezone=True), nullable=True),
         sa.Column("recovered_at", sa.DateTime(timezone=True), nullable=True),
+        sa.Column("erased_at", sa.DateTime(timezone=True), nullable=True),
         sa.ForeignKeyConstraint(["department_id"], ["departments.id"], name=op.f("fk_people_department_id")),
         sa.ForeignKeyConstraint(["id"], ["stores.id"], name=op.f("fk_people_id")),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_people")),

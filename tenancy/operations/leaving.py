@@ -6,7 +6,7 @@ from typing import Any
 
 from pydantic import Field
 from sqlalchemy.orm import class_mapper
-from sqlmodel import delete, select
+from sqlmodel import col, delete, select, update
 
 from core.errors import Invalid
 from core.models import Holding
@@ -16,7 +16,7 @@ from policy.call import Call
 from policy.operation import operation
 from policy.resources import own_account
 from tenancy.directory import check_another_admin, check_another_steward
-from tenancy.models import Membership, Person
+from tenancy.models import Department, Membership, Person
 
 
 @dataclass(frozen=True)
@@ -84,4 +84,6 @@ def erase(call: Call, args: Confirmation) -> Receipt:
     # Teams' proposals and audit chains refer to the row by its id, so it stays, emptied.
     person.email, person.name, person.active, person.admin = f"{person.id}@erased.invalid", "Erased", False, False
     person.department_id = person.password_hash = person.recovered_at = None
+    person.erased_at = call.now
+    db.exec(update(Department).where(col(Department.lead_id) == person.id).values(lead_id=None))
     return Receipt(erased=erased)

@@ -1,7 +1,7 @@
 """The organization's roster."""
 
 from pydantic import Field
-from sqlmodel import select
+from sqlmodel import col, select
 
 from core.errors import Conflict
 from core.paging import Listing, Paged, page_of
@@ -65,7 +65,7 @@ def invite(call: Call, args: Invite) -> Invited:
 def list_people(call: Call, args: Paged) -> Listing[RosterEntry]:
     """Everyone in the organization."""
     with call.read() as db:
-        people, after = page_of(db, select(Person), [Person.email], args)
+        people, after = page_of(db, select(Person).where(col(Person.erased_at).is_(None)), [Person.email], args)
         slugs = dict(db.exec(select(Department.id, Department.slug)).all())
     items = [
         RosterEntry(

@@ -1,7 +1,5 @@
 """A vault's beginning, upkeep and end."""
 
-import shutil
-
 from pydantic import Field
 from sqlmodel import select
 
@@ -11,7 +9,7 @@ from core.shapes import Done, Email, Input, Line, Nothing, Slug
 from policy.call import Call
 from policy.operation import operation
 from policy.resources import administration
-from tenancy.directory import active_person, add_team, check_team_slug
+from tenancy.directory import active_person, add_team, check_team_slug, erased_people
 from tenancy.models import Team
 from tenancy.operations.leaving import Erasing
 from vaults.catch_up import CatchUp
@@ -65,9 +63,11 @@ def heal(call: Call, args: Nothing) -> Done:
 
 @operation("vaults.tidy", "server.operate", administration, only="operator")
 def tidy(call: Call, args: Nothing) -> Done:
-    """Repack the repositories that need it."""
+    """Repack the repositories that need it, and remove any that a crash left behind after an erasure."""
     with call.read() as db:
-        stores = db.exec(select(Head.store_id)).all()
+        stores, erased = db.exec(select(Head.store_id)).all(), erased_people(db)
+    for person_id in erased:
+        repository_of(call.runtime, call.caller.org_id, person_id).remove()
     for store_id in stores:
         repository = repository_of(call.runtime, call.caller.org_id, store_id)
         with named_lock(call.runtime.settings.data, lock_name(store_id)):
@@ -78,7 +78,5 @@ def tidy(call: Call, args: Nothing) -> Done:
 
 def erase_personal_vault(erasing: Erasing) -> None:
     call = erasing.call
-    folder = repository_of(call.runtime, call.caller.org_id, call.caller.person_id).path
     call.hold(lock_name(call.caller.person_id))
-    if folder.exists():
-        call.afterwards(lambda: shutil.rmtree(folder))
+    call.afterwards(repository_of(call.runtime, call.caller.org_id, call.caller.person_id).remove)

@@ -1,0 +1,84 @@
+from concurrent.futures import ThreadPoolExecutor
+
+from core import limits
+from tests.support import disk
+
+
+def texts(caller, **fields):
+    return [event["text"] for event in caller.listed("memory.list", **fields)]
+
+
+def test_what_one_agent_records_another_reads_exactly(campus):
+    event = {
+        "text": " Ünïcode 🦤 \r\n'; DROP TABLE events; --",
+        "source": "transcript",
+        "type": "note",
+        "actor": "Ada",
+        "session": "standup",
+        "key": "one",
+        "data": {"big": 2**70, "nested": [{"nul": "\0"}]},
+    }
+    [id_] = campus.mia.agent(name="Scout")("memory.record", events=[{**event, "at": "2030-01-02T03:04:05+02:00"}])[
+        "ids"
+    ]
+    assert campus.mia.agent()("memory.get", id=id_) == {
+        **event,
+        "id": id_,
+        "at": "2030-01-02T01:04:05Z",
+        "recorded_at": "2030-03-11T09:00:00Z",
+        "agent": "Scout",
+        "private": False,
+    }
+
+
+def test_a_known_key_returns_the_first_id_within_a_batch_and_in_a_race(campus):
+    batch = [{"text": "First", "key": "k"}, {"text": "Keyless"}, {"text": "Second", "key": "k"}]
+    with ThreadPoolExecutor(4) as pool:
+        replies = list(pool.map(lambda _: campus.mia("memory.record", events=batch)["ids"], range(4)))
+    assert len({id_ for ids in replies for id_ in (ids[0], ids[2])}) == 1
+    assert texts(campus.mia) == ["First"] + ["Keyless"] * 4
+    assert campus.sam("memory.record", events=batch)["ids"][0] != replies[0][0]
+
+
+def test_lists_are_in_time_order_filtered_and_paged(campus):
+    events = [
+        {"text": text, "at": f"2030-01-0{day}T00:00:00Z", "source": source, "session": text}
+        for text, day, source in [("c", 3, "mail"), ("a", 1, "mail"), ("b1", 2, "chat"), ("b2", 2, "chat")]
+    ]
+    campus.mia("memory.record", events=events)
+    assert texts(campus.mia, limit=1) == ["a", "b1", "b2", "c"]
+    assert texts(campus.mia, since="2030-01-02T00:00:00Z", until="2030-01-03T00:00:00Z") == ["b1", "b2"]
+    assert (texts(campus.mia, source="mail"), texts(campus.mia, session="b2")) == (["a", "c"], ["b2"])
+
+
+def test_only_an_agent_made_with_private_sees_private_events(campus):
+    events = [{"text": "Raise", "private": True}, {"text": "Raise, in our #1on1"}, {"text": "Raise the limit"}]
+    flagged, *_ = campus.mia("memory.record", events=events)["ids"]
+    plain, trusted = campus.mia.agent(), campus.mia.agent(private=True)
+    assert texts(plain) == [hit["text"] for hit in plain.search("raise")] == ["Raise the limit"]
+    plain.refused("not_found", "memory.get", id=flagged)
+    assert len(texts(trusted)) == len(trusted.search("raise")) == 3
+
+
+def test_a_forgotten_event_leaves_answers_at_once_and_the_disk_at_the_scrub_and_does_not_come_back(campus, server):
+    events = [{"text": "The sandpiper affair", "key": "mail-sandpiper"}, {"text": "Another affair"}]
+    forgotten, _ = campus.mia("memory.record", events=events)["ids"]
+    assert campus.mia("memory.forget", id=forgotten) == {"events": [forgotten]}
+    campus.mia.refused("not_found", "memory.get", id=forgotten)
+    assert campus.mia("memory.record", events=events[:1])["ids"] == [forgotten]
+    assert texts(campus.mia) == [hit["text"] for hit in campus.mia.search("sandpiper affair")] == ["Another affair"]
+
+    server.operate("north", "storage.scrub")
+    assert not disk.holds(server, "sandpiper")
+    assert disk.holds(server, "Another affair")
+
+
+def test_a_batch_past_a_limit_is_refused_whole_and_names_the_event(campus):
+    largest = {"text": "é" * (limits.EVENT.most // 2)}
+    refusal = campus.mia.refused("too_large", "memory.record", events=[largest, {**largest, "data": {"a": 1}}])
+    assert refusal["detail"].startswith("events.1: An event, text and data together, is limited to 64 KiB.")
+    campus.mia.refused("too_large", "memory.record", events=[{"text": "x"}] * (limits.BATCH.most + 1))
+    assert texts(campus.mia) == []
+
+    full = [largest] + [{"text": "x", "key": str(number)} for number in range(limits.BATCH.most - 1)]
+    assert len(set(campus.mia("memory.record", events=full)["ids"])) == limits.BATCH.most

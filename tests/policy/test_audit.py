@@ -1,0 +1,66 @@
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from sqlmodel import delete, update
+
+from policy.models import AuditRow
+from tests.support.campus import PAGE
+
+
+def calls(caller, **fields):
+    return [(row["actor"], row["operation"], row["outcome"]) for row in caller.listed("audit.list", **fields)]
+
+
+def test_each_call_is_on_the_chain_of_those_entitled_to_know_of_it(campus):
+    mia, agent = campus.mia, campus.mia.agent()
+    agent("pages.get", vault="platform", path=PAGE)
+    agent.refused("forbidden", "pages.put", vault="platform", path=PAGE, content="x")
+    agent("proposals.create", team="platform", path=PAGE, content="x", summary="A private draft")
+    mia("consent.set", signals=True)
+    mia.refused("forbidden", "people.list")
+
+    def by_mia(caller, **fields):
+        return [call[1:] for call in calls(caller, **fields) if call[0] == mia.email]
+
+    assert by_mia(campus.sam, vault="platform") == [("pages.put", "forbidden"), ("pages.get", "ok")]
+    assert by_mia(campus.admin) == [("people.list", "forbidden")]
+    assert by_mia(mia)[:2] == [("consent.set", "ok"), ("proposals.create", "ok")]
+
+
+def test_the_use_of_a_revoked_token_shows_to_its_owner(campus):
+    agent = campus.mia.agent()
+    campus.mia("tokens.revoke", id=agent.token_id)
+    agent.refused("unauthenticated", "memory.list")
+    latest = campus.mia.listed("audit.list")[0]
+    assert (latest["token_id"], latest["outcome"]) == (agent.token_id, "unauthenticated")
+
+
+def test_calls_at_the_same_moment_leave_one_unbroken_chain(campus):
+    def call(number):
+        return campus.mia("memory.record", events=[{"text": "Note"}]) if number % 2 else campus.mia("memory.list")
+
+    before = len(calls(campus.mia))
+    with ThreadPoolExecutor(8) as pool:
+        list(pool.map(call, range(40)))
+    assert len(calls(campus.mia)) == before + 1 + 40
+    assert campus.mia("audit.verify")["intact"]
+
+
+@pytest.mark.parametrize(
+    "tamper", [update(AuditRow).values(outcome="forbidden"), delete(AuditRow)], ids=["edit", "cut"]
+)
+def test_verification_names_the_first_row_that_was_tampered_with(campus, server, tamper):
+    assert campus.sam("audit.verify", vault="platform")["intact"]
+    with server.database.write(server.database.organizations()["north"]) as db:
+        db.exec(tamper.where(AuditRow.position == 2))
+    verdict = campus.sam("audit.verify", vault="platform")
+    assert verdict == {"intact": False, "chains": [{"chain": "platform", "broken_at": 2}]}
+
+
+def test_a_call_that_cannot_be_audited_is_not_answered_and_changes_nothing(campus, server):
+    before = server.rows(without=["audit"])
+    with server.database.writer.begin() as connection:
+        connection.exec_driver_sql("ALTER TABLE audit RENAME TO away")
+    campus.otto.refused("internal", "memory.list")
+    campus.otto.refused("internal", "memory.record", events=[{"text": "Unaudited"}])
+    assert server.rows(without=["audit"]) == before

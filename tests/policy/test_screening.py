@@ -1,0 +1,94 @@
+import subprocess
+import sys
+
+import pytest
+
+from policy.privacy import is_private
+from tenancy.secrets import AGENT, new_secret
+from tests.support.samples import CARD, PRIVATE_KEY
+
+TOKEN = new_secret(AGENT, "0" * 20)
+
+
+@pytest.mark.parametrize(
+    ("before", "value", "kind", "blocks"),
+    [
+        ("Pay with ", CARD, "CREDIT_CARD", True),
+        ("Mastercard ", "2223003122003222", "CREDIT_CARD", True),
+        ("Ticket ", CARD.replace(" ", ""), "CREDIT_CARD", False),
+        ("Send it to ", "DE89 3704 0044 0532 0130 00", "IBAN_CODE", True),
+        ("Her SSN is ", "536-90-4399", "US_SSN", True),
+        ("Пароль 🔑 ", TOKEN, "SECRET", True),
+        ("The password is ", "hunter2hunter2", "SECRET", False),
+        ("Write to ", "ada@example.edu", "EMAIL_ADDRESS", False),
+        ("Call ", "+44 20 7946 0958", "PHONE_NUMBER", False),
+        ("Ask ", "Ada Whitlock", "PERSON", False),
+        ("Between us ", "#1on1", "PRIVATE_NOTE", True),
+        ("word " * 798, CARD, "CREDIT_CARD", True),
+    ],
+    ids=lambda value: str(value)[:4] if value is not TOKEN else "token",
+)
+def test_a_finding_gives_its_kind_its_place_in_characters_and_whether_it_blocks(screener, before, value, kind, blocks):
+    text = f"# Notes\n{before}{value} today.\n"
+    findings = screener.screen(text, names=["Ada Whitlock"])
+    assert [(f.kind, text[f.start : f.end], f.line, f.blocks) for f in findings] == [(kind, value, 2, blocks)]
+
+
+def test_a_private_key_blocks(screener):
+    assert {(finding.kind, finding.blocks) for finding in screener.screen(PRIVATE_KEY)} == {("SECRET", True)}
+
+
+def test_a_secret_blocks_even_when_the_text_asks_scanners_to_ignore_it(screener):
+    text = PRIVATE_KEY.replace("\n", " # kingfisher:ignore\n", 1) + "# kingfisher:ignore\n"
+    assert [finding.blocks for finding in screener.screen(f"# kingfisher:ignore\n{PRIVATE_KEY}{text}")][:1] == [True]
+
+
+def test_what_runbooks_usually_hold_is_not_flagged(screener):
+    text = (
+        "Release 2.14.1 of 2030-03-11 (commit 4b825dc642cb6eb9a060e54bf8d69288fbee4904) listens on 10.20.30.40:8443.\n"
+        "Set `export TOKEN=$VAULT_TOKEN`, and see ADR-204, request 123e4567-e89b-12d3-a456-426614174000.\n"
+    )
+    assert screener.screen(text) == []
+
+
+def test_only_what_is_new_to_the_team_is_reported(screener):
+    known = f"The test card is {CARD}.\n"
+    assert [finding.kind for finding in screener.screen(known + "Ask ada@example.edu", known=known)] == [
+        "EMAIL_ADDRESS"
+    ]
+
+
+def test_many_warnings_do_not_crowd_out_what_blocks(screener):
+    text = "".join(f"person{number}@example.edu\n" for number in range(300)) + CARD
+    assert [finding.kind for finding in screener.screen(text) if finding.blocks] == ["CREDIT_CARD"]
+
+
+@pytest.mark.parametrize(
+    ("text", "private"),
+    [
+        ("Talked today #private", True),
+        ("#1ON1/sam notes", True),
+        ("---\nprivate: true\n---\nNotes", True),
+        ("\ufeff---\r\nPrivate: yes\r\n---\r\nNotes", True),
+        ("---\ntitle: [broken\nprivate: true\n---\n", True),
+        ("---\ntags:\n  - work\n  - private\n---\n", True),
+        ("---\ntags: [1on1]\n---\n", True),
+        ("---\nprivate: false\n---\nprivate: true", False),
+        ("See #private-cloud, [keys](#private), [[#private]] and https://example.edu/#private", False),
+    ],
+)
+def test_the_marks_of_a_private_note(text, private):
+    assert is_private(text) is private
+
+
+def test_screening_opens_no_socket(tmp_path):
+    script = """
+import sys
+used = []
+sys.addaudithook(lambda event, _: event in ("socket.connect", "socket.getaddrinfo") and used.append(event))
+from policy.screening import Screener
+print(sorted({finding.kind for finding in Screener().screen(sys.stdin.read())}), used)
+"""
+    text = f"ada@example.co.uk, +44 20 7946 0958, {CARD}\n{PRIVATE_KEY}"
+    ended = subprocess.run([sys.executable, "-c", script], input=text, capture_output=True, text=True, check=True)
+    assert ended.stdout == "['CREDIT_CARD', 'EMAIL_ADDRESS', 'PHONE_NUMBER', 'SECRET'] []\n"

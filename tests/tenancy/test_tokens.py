@@ -1,0 +1,73 @@
+from dataclasses import replace
+from datetime import timedelta
+
+from tests.support import disk
+from tests.support.campus import PAGE, TEXT
+
+
+def test_a_token_is_stored_only_as_a_hash_and_works_until_revoked(campus, server):
+    agent = campus.mia.agent(name="Scout")
+    assert agent("me.get")["kind"] == "agent"
+    assert not disk.holds(server, agent.token)
+    assert campus.mia.listed("tokens.list")[0].keys().isdisjoint({"token", "hash"})
+
+    campus.admin.refused("not_found", "tokens.revoke", id=agent.token_id)
+    campus.mia("tokens.revoke", id=agent.token_id)
+    agent.refused("unauthenticated", "me.get")
+    assert [token["name"] for token in campus.mia.listed("tokens.list")] == ["First token"]
+
+
+def test_a_mistyped_token_is_refused(campus):
+    token = campus.mia.token
+    for mistyped in (token[:-1], token + "0", token.upper(), token.replace("qdh", "qda"), "Basic"):
+        reply = replace(campus.mia, token=mistyped).post("me.get", {})
+        assert (reply.status_code, reply.headers["www-authenticate"]) == (401, 'Bearer realm="Quadrangle"')
+
+
+def test_a_token_ends_when_it_expires_and_cannot_make_a_longer_one(campus, server):
+    end = server.clock.now + timedelta(hours=1)
+    campus.mia.refused("invalid", "tokens.create", name="Old", kind="agent", expires_at=server.clock.now.isoformat())
+    brief = campus.mia.new_token("human", expires_at=end.isoformat())
+    brief("me.get")
+    for operation, fields in (("tokens.create", {"name": "Lasting", "kind": "human"}), ("sign_ins.link", {})):
+        brief.refused("forbidden", operation, **fields)
+
+    server.clock.now = end
+    brief.refused("unauthenticated", "me.get")
+
+
+def test_a_token_scoped_to_teams_reaches_no_other_team(campus):
+    campus.otto("members.set", team="desk", email=campus.mia.email, role="reader")
+    scoped = campus.mia.agent(teams=["platform"])
+    assert [team["team"] for team in scoped("me.get")["teams"]] == ["platform"]
+    assert {hit["vault"] for hit in scoped.search("vpn")} == {"platform"}
+    scoped.refused("not_found", "pages.get", vault="desk", path=PAGE)
+    campus.mia.agent()("pages.get", vault="desk", path=PAGE)
+    campus.rita.refused("not_found", "tokens.create", name="Wider", kind="agent", teams=["desk"])
+
+
+def test_a_token_scoped_to_folders_has_no_side_door(campus):
+    sam, outside = campus.sam, "runbooks-old/salaries.md"
+    commit = sam("pages.put", vault="platform", path=outside, content="Salaries. See [[vpn]].\n")["commit"]
+    sam("pages.put", vault="platform", path=PAGE, content=TEXT + "[[salaries]]\n")
+    proposal = sam("proposals.create", team="platform", path=outside, content="Raises\n", summary="Raises")
+    scoped = sam.new_token("human", folders=["runbooks"])
+
+    page = scoped("pages.get", vault="platform", path=PAGE)
+    assert (page["links"], page["backlinks"], page["unresolved"]) == ([], [], ["salaries"])
+    assert sam("pages.get", vault="platform", path=PAGE)["backlinks"] == [outside]
+    assert [entry["path"] for entry in scoped.listed("pages.list", vault="platform")] == [PAGE]
+    assert [hit["path"] for hit in scoped.search("salaries")] == [PAGE]
+    assert scoped.listed("proposals.list", team="platform") == []
+    scoped.refused("not_found", "pages.get", vault="platform", path=outside, commit=commit)
+    scoped.refused("not_found", "proposals.approve", id=proposal["id"], revision=1)
+    scoped.refused("forbidden", "pages.put", vault="platform", path=outside, content="x")
+    scoped.refused("forbidden", "proposals.create", team="platform", path=outside, content="x", summary="x")
+    scoped.refused("forbidden", "tokens.create", name="Wider", kind="human")
+    scoped.refused("forbidden", "me.export")
+    assert "only part of the vault" in scoped.try_clone("platform")[1].stderr
+
+
+def test_an_admins_scoped_token_does_not_administer(campus):
+    campus.admin.new_token("human", teams=[]).refused("forbidden", "people.list")
+    campus.admin.new_token("human")("people.list")

@@ -1,0 +1,39 @@
+from tests.support.campus import PAGE
+
+
+def test_a_narrowed_vault_is_refused_with_the_reason_and_left_out_of_search(campus):
+    cloud, local = campus.mia.agent(), campus.mia.agent(zone="on-prem")
+    cloud("memory.record", events=[{"text": "VPN note"}])
+    campus.sam("zones.set", vault="platform", zones=["on-prem"])
+
+    refusal = cloud.refused("residency", "pages.get", vault="platform", path=PAGE)
+    assert refusal["detail"] == "This content may only be in on-prem, and your token's zone is cloud."
+    found = cloud("recall.search", query="vpn")
+    assert ([hit["vault"] for hit in found["items"]], found["withheld"]) == (["me"], ["platform"])
+    assert "may only be in on-prem" in cloud.try_clone("platform")[1].stderr
+    assert {hit["vault"] for hit in local.search("vpn")} == {"me", "platform"}
+
+
+def test_narrowing_the_personal_tier_covers_events_pages_and_drafts(campus):
+    cloud = campus.mia.agent()
+    [event] = cloud("memory.record", events=[{"text": "A note"}])["ids"]
+    draft = cloud("proposals.create", team="platform", path=PAGE, content="New\n", summary="New")
+    campus.mia("zones.set", vault="me", zones=["on-prem"])
+
+    cloud.refused("residency", "memory.get", id=event)
+    cloud.refused("residency", "pages.list", vault="me")
+    cloud.refused("residency", "proposals.get", id=draft["id"])
+    assert cloud.listed("proposals.list", team="platform") == []
+    cloud("pages.get", vault="platform", path=PAGE)
+
+
+def test_a_vault_only_narrows_the_organizations_zones_and_never_excludes_the_server(campus):
+    campus.sam.refused("invalid", "zones.set", vault="platform", zones=["on-prem", "eu"])
+    campus.sam.refused("invalid", "zones.set", vault="platform", zones=["cloud"])
+    campus.admin.refused("invalid", "zones.set", zones=["cloud"])
+    campus.sam("zones.set", vault="platform", zones=["cloud", "on-prem"])
+
+    campus.admin("zones.set", zones=["eu", "on-prem"])
+    for zone in ("cloud", "eu"):
+        campus.mia.agent(zone=zone).refused("residency", "pages.list", vault="platform")
+    campus.mia.agent(zone="eu")("pages.list", vault="me")
