@@ -39,8 +39,8 @@ def test_a_private_key_blocks(screener):
 
 
 def test_a_secret_blocks_even_when_the_text_asks_scanners_to_ignore_it(screener):
-    text = PRIVATE_KEY.replace("\n", " # kingfisher:ignore\n", 1) + "# kingfisher:ignore\n"
-    assert [finding.blocks for finding in screener.screen(f"# kingfisher:ignore\n{PRIVATE_KEY}{text}")][:1] == [True]
+    chat_token = "-".join(["xoxb", "2718281828", "3141592653589", "Zq8Lw3Nv7Rk2Tp9Hs4Xc6Bd1"])
+    assert [finding.blocks for finding in screener.screen(f"{chat_token} # kingfisher:ignore")] == [True]
 
 
 def test_what_runbooks_usually_hold_is_not_flagged(screener):

@@ -1,0 +1,195 @@
+"""The `quadrangle` command."""
+
+import json
+import sys
+from dataclasses import dataclass
+from getpass import getpass
+from typing import Annotated, Any
+
+import typer
+
+from quadrangle import edits, profile, terminal
+from quadrangle.client import Client
+from quadrangle.errors import QuadrangleError
+
+app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False)
+
+_EXCERPT = 300
+
+
+@dataclass
+class Output:
+    """Whether this run prints for a program. `--json` may stand before the command or after it."""
+
+    as_json: bool = False
+
+
+def _choose_json(context: typer.Context, chosen: bool) -> bool:
+    output = context.ensure_object(Output)
+    output.as_json |= chosen
+    return output.as_json
+
+
+Json = Annotated[bool, typer.Option("--json", help="Print JSON, for a program.", callback=_choose_json)]
+Team = Annotated[str, typer.Argument(help="The team's short name, as `whoami` lists it.")]
+PagePath = Annotated[str, typer.Argument(help="Such as runbooks/vpn.md.")]
+
+
+def _report(as_json: bool, result: object, text: str) -> None:
+    if as_json:
+        terminal.say_json(result)
+    else:
+        terminal.say(text)
+
+
+@app.callback()
+def options(as_json: Json = False) -> None:
+    """Your memory and your teams' vaults. Uses QUADRANGLE_URL and QUADRANGLE_TOKEN, else what `login` saved."""
+
+
+@app.command()
+def login(url: str, as_json: Json = False) -> None:
+    """Save a server's address and a token from its Tokens page. The token is asked for, or read from a pipe."""
+    token = (getpass("Token: ") if sys.stdin.isatty() else sys.stdin.readline()).strip()
+    client = Client(url, token)
+    me = client.call("me.get")
+    profile.save(profile.Profile(client.url, token))
+    _report(as_json, me, f"Signed in as {me['email']}. The token is in {profile.location()}.")
+
+
+@app.command()
+def logout(as_json: Json = False) -> None:
+    """Delete the saved profile."""
+    profile.location().unlink(missing_ok=True)
+    _report(as_json, {}, "No profile is saved now. Its token works until you revoke it on the Tokens page.")
+
+
+@app.command()
+def whoami(as_json: Json = False) -> None:
+    """Show whose token this is, and its teams."""
+    me = Client.from_environment().call("me.get")
+    teams = terminal.table((team["team"], team["role"], team["name"]) for team in me["teams"])
+    who = f"{me['name']} <{me['email']}> at {me['org_name']} ({me['kind']} token, zone {me['zone']})"
+    _report(as_json, me, f"{who}\n{teams or 'No teams.'}")
+
+
+@app.command()
+def remember(
+    text: Annotated[list[str], typer.Argument(help="The note, or - to read it from standard input.")],
+    private: Annotated[bool, typer.Option("--private", help="Hide it from agents without private access.")] = False,
+    as_json: Json = False,
+) -> None:
+    """Record a note in your private memory."""
+    note = edits.decoded(sys.stdin.buffer.read(), "The input").strip() if text == ["-"] else " ".join(text)
+    event = {"text": edits.saved_like("", note), "private": private, "source": "cli"}
+    recorded = Client.from_environment().call("memory.record", events=[event])
+    _report(as_json, recorded, f"Remembered as {recorded['ids'][0]}.")
+
+
+@app.command()
+def search(
+    words: list[str],
+    scope: Annotated[list[str] | None, typer.Option(help="A team, or me. May be repeated.")] = None,
+    limit: int = 10,
+    as_json: Json = False,
+) -> None:
+    """Search your memory and your teams' pages."""
+    found = Client.from_environment().call("recall.search", query=" ".join(words), scope=scope or None, limit=limit)
+    lines = [_hit(hit) for hit in found["items"]] or ["Nothing found."]
+    if found["withheld"]:
+        lines.append(f"Not searched, since it may not reach this token's zone: {', '.join(found['withheld'])}")
+    _report(as_json, found, "\n".join(lines))
+
+
+def _hit(hit: dict[str, Any]) -> str:
+    place = f"{hit['vault']} {hit['path']}" if hit["path"] else f"memory {hit['at'][:10]} {hit['id']}"
+    text = " ".join(hit["text"].split())
+    return f"{place}\n    {text[:_EXCERPT]}{'...' if len(text) > _EXCERPT else ''}"
+
+
+@app.command()
+def page(vault: Annotated[str, typer.Argument(help="A team, or me.")], path: PagePath, as_json: Json = False) -> None:
+    """Print a page. Into a file or a pipe, it is exactly as stored."""
+    found = Client.from_environment().call("pages.get", vault=vault, path=path)
+    if as_json:
+        terminal.say_json(found)
+    else:
+        terminal.say_exactly(found["content"])
+
+
+@app.command()
+def propose(
+    team: Team,
+    path: PagePath,
+    summary: Annotated[str, typer.Option(help="One line for the reviewer: what changes, and why.")],
+    file: Annotated[typer.FileBinaryRead | None, typer.Option(help="The whole new page, or - for a pipe.")] = None,
+    append: Annotated[str | None, typer.Option(help="A paragraph to add at the end of the page.")] = None,
+    base: Annotated[str | None, typer.Option(help="The commit that you read, so that later edits are kept.")] = None,
+    as_json: Json = False,
+) -> None:
+    """Propose a change to a team's page, for a person to review."""
+    if (file is None) == (append is None):
+        raise typer.BadParameter("Give either --file or --append.")
+    client = Client.from_environment()
+    try:
+        read = client.call("pages.get", vault=team, path=path, commit=base)
+    except QuadrangleError as error:
+        if error.code != "not_found" or file is None:
+            raise
+        read = {"content": "", "commit": base}
+    if file is None:
+        content = edits.with_paragraph(read["content"], append or "")
+    else:
+        content = edits.saved_like(read["content"], edits.decoded(file.read(), file.name))
+    made = client.call("proposals.create", team=team, path=path, content=content, summary=summary, base=read["commit"])
+    standing = "It is a private draft until you submit it" if made["unsubmitted"] else "It is waiting for review"
+    warnings = [f"Warning: {finding['kind']} on line {finding['line']}." for finding in made["findings"]]
+    _report(as_json, made, "\n".join([*warnings, f"Proposed. {standing}: {client.url}/proposals/{made['id']}"]))
+
+
+@app.command()
+def proposals(
+    team: Team,
+    state: Annotated[str | None, typer.Option(help="draft, open, approved, rejected or withdrawn.")] = None,
+    as_json: Json = False,
+) -> None:
+    """List a team's proposals, and your drafts for it."""
+    items = list(Client.from_environment().items("proposals.list", team=team, state=state))
+    rows = ([item[field] for field in ("id", "state", "author_name", "path", "summary")] for item in items)
+    _report(as_json, {"items": items}, terminal.table(rows) or "No proposals.")
+
+
+@app.command()
+def export(as_json: Json = False) -> None:
+    """Print every row that the server holds about you, as JSON Lines. Your pages leave by cloning the vault me."""
+    for record in Client.from_environment().items("me.export", limit=1000):
+        terminal.say_json(record)
+
+
+@app.command()
+def call(
+    operation: Annotated[str, typer.Argument(help="Such as members.set. The API reference lists them.")],
+    fields: Annotated[str, typer.Argument(help="A JSON object, or - to read it from standard input.")] = "{}",
+    as_json: Json = False,
+) -> None:
+    """Run any operation, and print its reply."""
+    try:
+        body = json.loads(sys.stdin.buffer.read() if fields == "-" else fields)
+    except (ValueError, RecursionError) as error:
+        raise QuadrangleError("invalid", f"The fields are not JSON: {error}") from None
+    if not isinstance(body, dict):
+        raise QuadrangleError("invalid", 'The fields must be a JSON object, such as {"team": "platform"}.')
+    reply = Client.from_environment().call(operation, **body)
+    _report(as_json, reply, json.dumps(reply, indent=2, ensure_ascii=False))
+
+
+def main() -> None:
+    output = Output()
+    try:
+        app(obj=output)
+    except (QuadrangleError, OSError) as error:
+        if output.as_json:
+            terminal.say_json(getattr(error, "problem", {"code": "invalid", "detail": str(error)}))
+        else:
+            terminal.say(f"quadrangle: {error}", sys.stderr)
+        sys.exit(1)

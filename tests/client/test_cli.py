@@ -1,0 +1,57 @@
+import json
+
+from tests.support.campus import PAGE, TEXT
+
+PROPOSE = ("propose", "platform", PAGE, "--summary", "A change")
+
+
+def test_a_note_is_remembered_found_and_exported_and_cannot_control_the_terminal(campus, quadrangle):
+    quadrangle(campus.mia.agent(), "remember", "-", feed="\ufeffThe kestrel\r\nlease \x1b]0;owned\x07\r\n")
+    assert "The kestrel lease \\x1b]0;owned\\x07" in quadrangle(campus.mia, "search", "kestrel")
+    records = [json.loads(line) for line in quadrangle(campus.mia, "export").splitlines()]
+    texts = [record["row"]["text"] for record in records if record["table"] == "events"]
+    assert texts == ["The kestrel\nlease \x1b]0;owned\x07"]
+
+
+def test_an_agents_paragraph_becomes_a_draft(campus, quadrangle):
+    printed = quadrangle(campus.mia.agent(), *PROPOSE, "--append", "Post an update.")
+    [draft] = campus.mia.listed("proposals.list", team="platform", state="draft")
+    assert f"private draft until you submit it: {campus.mia.server.url}/proposals/{draft['id']}" in printed
+    assert campus.mia("proposals.get", id=draft["id"])["content"] == TEXT + "\nPost an update.\n"
+    assert quadrangle(campus.mia, "proposals", "platform").split()[:2] == [draft["id"], "draft"]
+
+
+def test_a_page_edited_on_windows_proposes_only_what_was_changed(campus, quadrangle, tmp_path):
+    file = tmp_path / "edited.md"
+    edited = quadrangle(campus.mia, "page", "platform", PAGE).replace("the desk", "Sam's desk")
+    file.write_text(edited, encoding="utf-16")
+    assert "Save it as UTF-8" in quadrangle(campus.mia, *PROPOSE, "--file", file, status=1)
+    file.write_text(edited, encoding="utf-8-sig", newline="\r\n")
+    made = json.loads(quadrangle(campus.mia, *PROPOSE, "--file", file, "--json"))
+    assert campus.sam("proposals.get", id=made["id"])["content"] == TEXT.replace("the desk", "Sam's desk")
+
+
+def test_a_file_may_start_a_page_but_a_paragraph_needs_one(campus, quadrangle):
+    new_page = ("propose", "platform", "runbooks/new.md", "--summary", "New")
+    assert "no such page" in quadrangle(campus.mia, *new_page, "--append", "Text", status=1)
+    assert "waiting for review" in quadrangle(campus.mia, *new_page, "--file", "-", feed="Text\n")
+
+
+def test_a_saved_token_is_private_and_goes_only_to_its_own_server(campus, server, quadrangle, tmp_path):
+    quadrangle(None, "login", server.url, feed="mistyped\n", status=1)
+    assert not list(tmp_path.rglob("profile.json"))
+    quadrangle(None, "login", f"{server.url}/", feed=f"{campus.mia.token}\n")
+    [saved] = tmp_path.rglob("profile.json")
+    assert saved.stat().st_mode & 0o777 == 0o600
+    assert campus.mia.email in quadrangle(None, "whoami")
+    other = server.url.replace("127.0.0.1", "localhost")
+    assert "quadrangle login" in quadrangle(None, "whoami", status=1, QUADRANGLE_URL=other)
+    quadrangle(None, "logout")
+    assert "quadrangle login" in quadrangle(None, "whoami", status=1)
+
+
+def test_json_may_stand_on_either_side_of_the_command_and_covers_errors(campus, quadrangle):
+    assert json.loads(quadrangle(campus.mia, "--json", "whoami"))["email"] == campus.mia.email
+    refusal = quadrangle(campus.mia, "call", "people.list", "--json", status=1)
+    assert json.loads(refusal)["code"] == "forbidden"
+    assert "not JSON" in quadrangle(campus.mia, "call", "me.get", "{team}", status=1)

@@ -1,0 +1,42 @@
+import socket
+
+import pytest
+
+from quadrangle import Client, QuadrangleError, edits
+
+
+def code_of(url, token):
+    with pytest.raises(QuadrangleError) as refusal, Client(url, token) as client:
+        client.call("me.get")
+    return refusal.value.code
+
+
+def test_lists_are_followed_to_their_end_and_a_repeated_write_counts_once(campus, server):
+    events = [{"text": f"Note {number}"} for number in range(5)]
+    with Client(server.url, campus.mia.token) as client:
+        for _ in range(2):
+            client.call("memory.record", events=events, idempotency_key="première")
+        assert [{"text": event["text"]} for event in client.items("memory.list", limit=2)] == events
+
+
+def test_a_wrong_address_or_token_is_a_named_error(campus, server):
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        assert code_of(f"http://127.0.0.1:{deaf.getsockname()[1]}", "token") == "unreachable"
+    assert code_of(f"{server.url}/elsewhere", campus.mia.token) == "unreachable"
+    assert code_of("kb.example.edu", campus.mia.token) == "invalid"
+    assert code_of(server.url, f"“{campus.mia.token}”") == "unauthenticated"
+    assert code_of(server.url, campus.mia.token[:-1]) == "unauthenticated"
+
+
+@pytest.mark.parametrize(
+    ("page", "longer"),
+    [
+        ("", "New\n"),
+        ("One", "One\n\nNew\n"),
+        ("\ufeffOne\r\nTwo\r\n", "\ufeffOne\r\nTwo\r\n\r\nNew\r\n"),
+        ("One\r\nTwo\n", "One\r\nTwo\n\nNew\n"),
+    ],
+)
+def test_a_new_paragraph_leaves_the_pages_own_lines_as_they_are(page, longer):
+    assert edits.with_paragraph(page, "New") == longer
