@@ -3,6 +3,8 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cache
+from typing import Any
 
 SIGNALS_EACH = 3
 SIGMA = 2.0
@@ -10,6 +12,7 @@ SHOWN_FROM = 8
 MARGIN = 4
 SMALLEST_DEPARTMENT = 20
 CAMPUS_DEPARTMENTS = 3
+DELTA = 1e-5
 
 _LOWEST_CAMPUS_THRESHOLD = 5
 _FALSE_CAMPUS_PATTERNS = 0.05
@@ -23,13 +26,27 @@ class Noise:
 
 def gaussian_noise() -> Noise:
     """Discrete Gaussian noise for a vector in which one person changes at most `SIGNALS_EACH` counts, each by one."""
-    # OpenDP takes a second to import, and only a release needs it.
+    measurement = _gaussian()
+    return Noise(measurement, measurement.map(math.sqrt(SIGNALS_EACH)))
+
+
+@cache
+def epsilon(rho: float) -> float:
+    """What a zCDP budget amounts to at `DELTA`. Every mechanism that spends `rho` has the same answer."""
+    from opendp.combinators import make_zCDP_to_approxDP
+
+    distance = SIGMA * math.sqrt(2 * rho)
+    profile = make_zCDP_to_approxDP(_gaussian()).map(distance)  # type: ignore[no-untyped-call]
+    return round(float(profile.epsilon(DELTA)), 1)
+
+
+def _gaussian() -> Any:
+    # OpenDP takes a second to import, and most commands never need it.
     from opendp import domains, measurements, metrics, mod
 
     mod.enable_features("contrib")
     counts = domains.vector_domain(domains.atom_domain(T=int))
-    measurement = measurements.make_gaussian(counts, metrics.l2_distance(T=float), scale=SIGMA)
-    return Noise(measurement, measurement.map(math.sqrt(SIGNALS_EACH)))  # type: ignore[no-untyped-call]
+    return measurements.make_gaussian(counts, metrics.l2_distance(T=float), scale=SIGMA)
 
 
 def campus_threshold(departments: int, topics: int) -> int:

@@ -50,6 +50,7 @@ class Trends(Output):
     periods: list[str] = Field(description="Every released period, oldest first.")
     open_period: str = Field(description="The period that signals count toward now. It is released when it ends.")
     rho_spent: float = Field(description="The zCDP budget that all these releases cost a person who was in each.")
+    epsilon_spent: float = Field(description="The same budget as epsilon, at a delta of 0.00001.")
 
 
 def _view(db: TenantSession, caller: Caller, args: View) -> Resource:
@@ -109,6 +110,7 @@ def get(call: Call, args: View) -> Trends:
         by_topic[count.kind, count.topic][department] = count.estimate
     needed = 1 if args.department else mechanism.CAMPUS_DEPARTMENTS
     items = [_trend(*topic, estimates) for topic, estimates in by_topic.items() if len(estimates) >= needed]
+    rho = round(sum(row.rho for row in counted), 6)
     return Trends(
         period=period,
         items=sorted(items, key=lambda trend: (-trend.estimate, trend.kind, trend.topic)),
@@ -116,7 +118,8 @@ def get(call: Call, args: View) -> Trends:
         threshold=threshold,
         periods=list(ledger),
         open_period=open_period,
-        rho_spent=round(sum(row.rho for row in counted), 6),
+        rho_spent=rho,
+        epsilon_spent=mechanism.epsilon(rho) if rho else 0,
     )
 
 

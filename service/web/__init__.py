@@ -1,9 +1,35 @@
-"""The web pages."""
+"""The web pages: server-rendered, plain forms, and every one a caller of dispatch."""
 
-from fastapi import FastAPI
+from pathlib import Path
 
+from fastapi import FastAPI, Request, Response
+from fastapi.staticfiles import StaticFiles
+from starlette.exceptions import HTTPException
+
+from core.errors import Invalid, NotFound, Problem, Unauthenticated
 from service.dispatch import Dispatcher
+from service.web import account, administration, defences, entering, review, teams, trends, vaults
+from service.web.visit import Visit
 
 
 def create_site(dispatcher: Dispatcher, setup_code: str | None) -> FastAPI:
-    return FastAPI(openapi_url=None)
+    site = FastAPI(openapi_url=None, redirect_slashes=False)
+    site.state.dispatcher, site.state.setup_code = dispatcher, setup_code
+    for pages in (entering, review, vaults, teams, trends, account, administration):
+        site.include_router(pages.router)
+    site.mount("/static", StaticFiles(directory=Path(__file__).with_name("static")))
+    site.add_exception_handler(Problem, _explain)
+    site.add_exception_handler(HTTPException, _explain)
+    site.add_middleware(defences.Headers, https=dispatcher.runtime.settings.url.startswith("https:"))
+    return site
+
+
+def _explain(http: Request, error: Exception) -> Response:
+    visit = Visit(http)
+    if isinstance(error, Unauthenticated):
+        return visit.redirect("/sign-in", then=visit.address if http.method == "GET" else None)
+    if isinstance(error, HTTPException):
+        error = NotFound("page") if error.status_code == 404 else Invalid("This address cannot be opened that way.")
+    assert isinstance(error, Problem)
+    visit.problem = error
+    return visit.render("problem.html")

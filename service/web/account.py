@@ -1,0 +1,46 @@
+"""A person's tokens, clone addresses and password."""
+
+from typing import Any
+
+from fastapi import APIRouter, Response
+
+from service.web.visit import Visit, Visiting
+
+router = APIRouter()
+
+
+def _tokens(visit: Visit, made: Any = None) -> Response:
+    return visit.page("tokens.html", tokens=list(visit.items("tokens.list")), made=made)
+
+
+@router.get("/tokens")
+def tokens_page(visit: Visiting) -> Response:
+    return _tokens(visit)
+
+
+@router.post("/tokens")
+def change_tokens(visit: Visiting) -> Response:
+    with visit.correctable():
+        if "revoke" in visit.form:
+            visit.call("tokens.revoke", id=visit.form["revoke"])
+            return visit.redirect("/tokens", done="revoked")
+        fields: dict[str, Any] = visit.fields("name", "kind")
+        if fields.get("kind") == "agent":
+            fields |= {**visit.fields("zone"), "private": "private" in visit.form}
+        if "team" in visit.form:
+            fields["teams"] = [visit.form["team"]]
+        return _tokens(visit, visit.call_once("tokens.create", **fields))
+    return _tokens(visit)
+
+
+@router.get("/password")
+def password_page(visit: Visiting) -> Response:
+    return visit.page("password.html")
+
+
+@router.post("/password")
+def set_password(visit: Visiting) -> Response:
+    with visit.correctable():
+        visit.call_once("passwords.set", **visit.fields("password", "current"))
+        return visit.redirect("/", done="saved")
+    return password_page(visit)

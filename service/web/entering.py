@@ -1,0 +1,90 @@
+"""Ways in and out: first-run set-up, invitations, passwords and one-time links.
+
+Opening a link changes nothing, since mail scanners and chat previews open links too. Its button does.
+"""
+
+import hmac
+import re
+from typing import Any
+
+from fastapi import APIRouter, Response
+
+from core.errors import NotFound
+from core.ids import new_id
+from service.dispatch import Operator, Request
+from service.web.visit import Visit, Visiting
+
+router = APIRouter()
+
+_OWN_ADDRESS = re.compile(r"/(?!/)[\w/%?=&+.~-]*", re.ASCII)
+
+
+def _check_setup_code(visit: Visit, code: str) -> None:
+    expected = visit.http.app.state.setup_code
+    if not (expected and hmac.compare_digest(code.encode(), expected.encode())):
+        raise NotFound("page")
+
+
+@router.get("/setup/{code}")
+def setup_page(visit: Visiting, code: str) -> Response:
+    _check_setup_code(visit, code)
+    if visit.dispatcher.runtime.database.organizations():
+        return visit.redirect("/")
+    return visit.render("setup.html")
+
+
+@router.post("/setup/{code}")
+def set_up(visit: Visiting, code: str) -> Response:
+    """The code was printed on the server's own terminal, so whoever has it is the operator."""
+    _check_setup_code(visit, code)
+    fields: dict[str, Any] = {"password": "", **visit.fields("slug", "name", "admin", "admin_name", "password")}
+    with visit.correctable():
+        request = Request("organizations.create", {**fields, "setup": True}, Operator(new_id()), "operator")
+        return visit.signed_in(visit.dispatcher.dispatch(request).token, "/admin")
+    return setup_page(visit, code)
+
+
+@router.get("/invite/{code}")
+def invitation_page(visit: Visiting, code: str) -> Response:
+    with visit.correctable():
+        return visit.render("invitation.html", invitation=visit.call("invites.get", code=code))
+    return visit.render("problem.html")
+
+
+@router.post("/invite/{code}")
+def accept(visit: Visiting, code: str) -> Response:
+    with visit.correctable():
+        joined = visit.call_once("invites.accept", code=code, password=visit.form.get("password", ""), browser=True)
+        return visit.signed_in(joined.token, "/")
+    return invitation_page(visit, code)
+
+
+@router.get("/sign-in")
+def sign_in_page(visit: Visiting) -> Response:
+    return visit.render("sign_in.html", organizations=len(visit.dispatcher.runtime.database.organizations()))
+
+
+@router.post("/sign-in")
+def sign_in(visit: Visiting, then: str = "/") -> Response:
+    with visit.correctable():
+        entered = visit.call("sign_ins.create", **visit.fields("org", "email", "password"))
+        return visit.signed_in(entered.token, then if _OWN_ADDRESS.fullmatch(then) else "/")
+    return sign_in_page(visit)
+
+
+@router.get("/sign-in/{code}")
+def link_page(visit: Visiting) -> Response:
+    return visit.render("link.html")
+
+
+@router.post("/sign-in/{code}")
+def redeem(visit: Visiting, code: str) -> Response:
+    with visit.correctable():
+        return visit.signed_in(visit.call_once("sign_ins.redeem", code=code).token, "/")
+    return visit.render("problem.html")
+
+
+@router.post("/sign-out")
+def sign_out(visit: Visiting) -> Response:
+    visit.call("sign_ins.end")
+    return visit.signed_in(None, "/sign-in")

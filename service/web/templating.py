@@ -1,0 +1,48 @@
+"""The templates' environment. Everything is escaped, and an unknown name is an error."""
+
+import unicodedata
+from datetime import datetime
+from urllib.parse import quote
+
+import regex
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup, escape
+
+# A joiner or a variation selector after an emoji is part of the picture.
+_INVISIBLE = regex.compile(
+    r"(?!(?<=[\p{Emoji}])\ufe0f|(?<=[\p{Extended_Pictographic}\p{Emoji_Modifier}]\ufe0f?)\u200d|\t)"
+    r"[\p{Cc}\p{Default_Ignorable_Code_Point}\u2028\u2029]"
+)
+
+
+def revealed(text: str) -> Markup:
+    """Text for a reviewer. A model reads characters that a screen hides or that reorder a line, so they are named."""
+
+    def named(found: "regex.Match[str]") -> str:
+        name = unicodedata.name(found[0], "control character").lower()
+        return f'<mark title="{name}">U+{ord(found[0]):04X}</mark>'
+
+    return Markup(_INVISIBLE.sub(named, str(escape(text))))
+
+
+def page_address(vault: str, path: str) -> str:
+    return f"/vaults/{quote(vault, safe='')}/{quote(path)}"
+
+
+def _day(moment: datetime) -> str:
+    return f"{moment.day} {moment:%b %Y}"
+
+
+def _month(period: str, style: str = "%B %Y") -> str:
+    return datetime.fromisoformat(f"{period}-01").strftime(style)
+
+
+TEMPLATES = Environment(
+    loader=PackageLoader("service.web"),
+    autoescape=True,
+    undefined=StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+TEMPLATES.filters |= {"day": _day, "month": _month, "revealed": revealed}
+TEMPLATES.globals["page_address"] = page_address

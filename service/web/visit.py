@@ -1,0 +1,120 @@
+"""One request from a browser: its sign-in, its form, and the ways to answer it."""
+
+import secrets
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cached_property
+from typing import Annotated, Any
+from urllib.parse import parse_qsl, quote, urlencode
+
+import fastapi
+from fastapi.responses import HTMLResponse, RedirectResponse, Response
+
+from core.errors import Invalid, Problem
+from service.dispatch import Dispatcher, Request
+from service.transport import address_of, read_body
+from service.web import defences
+from service.web.templating import TEMPLATES
+
+_MOST_FIELDS = 100
+
+
+class Visit:
+    def __init__(self, http: fastapi.Request) -> None:
+        self.http = http
+        self.dispatcher: Dispatcher = http.app.state.dispatcher
+        self.url = self.dispatcher.runtime.settings.url
+        self.form: dict[str, str] = {}
+        self.problem: Problem | None = None
+        self._sign_in, self._guest = (
+            defences.Cookie(use, self.url.startswith("https:")) for use in ("sign-in", "guest")
+        )
+        self._token = http.cookies.get(self._sign_in.name)
+        self._cookie = self._token or http.cookies.get(self._guest.name) or secrets.token_urlsafe(32)
+
+    @property
+    def address(self) -> str:
+        """The path and query of this request, for coming back to it."""
+        query = urlencode(self.http.query_params.multi_items())
+        return quote(self.http.scope["path"]) + (f"?{query}" if query else "")
+
+    @cached_property
+    def me(self) -> Any:
+        return self.call("me.get")
+
+    async def read_form(self) -> None:
+        body = (await read_body(self.http)).decode(errors="replace")
+        try:
+            self.form = dict(parse_qsl(body, max_num_fields=_MOST_FIELDS))
+        except ValueError:
+            raise Invalid(f"A form has at most {_MOST_FIELDS} fields.") from None
+        defences.check_form(self.http, self.url, self._cookie, self.form.get("csrf", ""))
+
+    def fields(self, *names: str) -> dict[str, str]:
+        """Those of the form's fields that were filled in."""
+        return {name: self.form[name] for name in names if name in self.form}
+
+    def call(self, operation: str, /, **fields: Any) -> Any:
+        return self.dispatcher.dispatch(Request(operation, fields, self._token, "web", address_of(self.http)))
+
+    def call_once(self, operation: str, /, **fields: Any) -> Any:
+        """A write that a double click or a reload must not repeat. The same form gets the same reply."""
+        key = defences.form_token(urlencode(self.form)) if "nonce" in self.form else None
+        return self.dispatcher.dispatch(Request(operation, fields, self._token, "web", address_of(self.http), key))
+
+    def items(self, operation: str, /, **fields: Any) -> Iterator[Any]:
+        page = self.call(operation, **fields)
+        yield from page.items
+        while page.next:
+            page = self.call(operation, **fields, cursor=page.next)
+            yield from page.items
+
+    @contextmanager
+    def correctable(self) -> Iterator[None]:
+        """Hold back a refusal, so that the form can be shown again with the reason and with what was typed."""
+        try:
+            yield
+        except Problem as problem:
+            self.problem = problem
+
+    def page(self, template: str, **values: Any) -> Response:
+        """A page for someone who is signed in."""
+        return self.render(template, me=self.me, **values)
+
+    def render(self, template: str, **values: Any) -> Response:
+        html = TEMPLATES.get_template(template).render(
+            {"me": None, **values},
+            url=self.url,
+            here=self.http.scope["path"],
+            query=self.http.query_params,
+            form=self.form,
+            problem=self.problem,
+            csrf=defences.form_token(self._cookie),
+            nonce=secrets.token_urlsafe(16),
+        )
+        response = HTMLResponse(html, self.problem.status if self.problem else 200)
+        # A post from another site comes without cookies, and must not replace the one that open forms depend on.
+        if self.http.method == "GET" and self._cookie not in self.http.cookies.values():
+            self._guest.write(response, self._cookie)
+        return response
+
+    def redirect(self, address: str, **query: str | None) -> Response:
+        given = urlencode({name: value for name, value in query.items() if value})
+        return RedirectResponse(address + (f"?{given}" if given else ""), 303)
+
+    def signed_in(self, token: str | None, address: str) -> Response:
+        """Keep a new sign-in in the browser, or none, and go on to `address`."""
+        response = self.redirect(address)
+        self._sign_in.write(response, token)
+        return response
+
+
+async def _begin(http: fastapi.Request) -> Visit:
+    visit = Visit(http)
+    if http.method == "POST":
+        await visit.read_form()
+    return visit
+
+
+# A route has no other way to the form or to dispatch, so none can skip the CSRF check.
+Visiting = Annotated[Visit, fastapi.Depends(_begin)]
