@@ -26,5 +26,6 @@ def create_app(dispatcher: Dispatcher, *, setup_code: str | None = None) -> Fast
     app.include_router(api.routes(dispatcher))
     app.include_router(git_http.routes(dispatcher))
     app.add_route("/mcp", mcp, methods=["POST"])  # type: ignore[arg-type]
-    app.mount("/", web.create_site(dispatcher, setup_code))
+    # A mount would also take the wrong method on the routes above, and MCP clients need a 405 for GET.
+    app.router.default = web.create_site(dispatcher, setup_code)
     return app

@@ -53,6 +53,9 @@ def parse(path: str, text: str) -> Parsed:
 def passages(text: str) -> list[str]:
     """Sections, split at headings, and long ones again at the last paragraph, line or word that fits."""
     sections = _HEADING.split(text.removeprefix("\ufeff").replace("\0", " "))
+    # Properties alone would often be the best match for a page's name, and they answer nothing.
+    if not properties.split(sections[0])[1].strip():
+        sections[:2] = ["".join(sections[:2])]
     return [piece for section in sections for piece in _pieces(section) if piece] or [""]
 
 

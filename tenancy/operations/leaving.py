@@ -1,20 +1,22 @@
 """Taking one's data out, and erasing it. Both follow the holdings that the features declare."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from pydantic import Field
 from sqlalchemy.orm import class_mapper
 from sqlmodel import col, delete, select, update
 
+from core.database import TenantSession
 from core.errors import Invalid
 from core.models import Holding
 from core.paging import Listing, Paged, page_of
 from core.shapes import Email, Input, Output
 from policy.call import Call
+from policy.caller import Caller, Resource
 from policy.operation import operation
-from policy.resources import own_account
+from policy.resources import own_account, own_store
 from tenancy.directory import check_another_admin, check_another_steward
 from tenancy.models import Department, Membership, Person
 
@@ -39,13 +41,17 @@ class Receipt(Output):
     erased: dict[str, int] = Field(description="The number of rows, by table.")
 
 
+def _account_with_content(db: TenantSession, caller: Caller, args: object) -> Resource:
+    return replace(own_account(db, caller, args), zones=own_store(db, caller, args).zones)
+
+
 def _personal_holdings(call: Call) -> Sequence[tuple[Holding, Any]]:
     """Each table that holds something of the caller's, with the condition that picks their rows."""
     person_id = call.caller.person_id
     return [(held, getattr(held.table, held.person) == person_id) for held in call.runtime.holdings if held.person]
 
 
-@operation("me.export", "account.control", own_account)
+@operation("me.export", "account.control", _account_with_content)
 def export(call: Call, args: Paged) -> Listing[Record]:
     """Every row that the server holds about you, table by table. Your pages leave by cloning the vault `me`."""
     tables = {str(held.table.__tablename__): (held, own) for held, own in _personal_holdings(call) if not held.derived}

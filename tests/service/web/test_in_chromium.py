@@ -1,0 +1,179 @@
+import json
+import re
+
+from playwright.sync_api import expect
+
+from tests.support.callers import Caller
+from tests.support.campus import PAGE, TEXT
+from tests.support.departments import raise_vpn, staffed
+from tests.support.pages import check_usable, submit
+from tests.support.server import SETUP_CODE
+
+PASSWORD = "correct horse battery"
+
+
+def propose(caller, content, summary="A change"):
+    return caller("proposals.create", team="platform", path=PAGE, content=content, summary=summary)
+
+
+def test_a_new_server_gets_an_admin_a_team_and_a_member_who_clones_it(empty_server, browser):
+    ada = browser(empty_server)
+    ada.goto("/")
+    expect(ada.get_by_text("has not been set up")).to_be_visible()
+    ada.goto(f"/setup/{SETUP_CODE}")
+    check_usable(ada)
+    founder = {"Your name": "Ada", "Your e-mail": "ada@example.edu", "Password": PASSWORD}
+    submit(ada, "Create", {"Organization": "Alder", "Short name": "alder", **founder})
+    submit(ada.get_by_role("form", name="New team"), "Make", {"Team name": "Platform", "Short name": "me"})
+    expect(ada.get_by_role("alert")).to_contain_text("The name me is taken")
+    submit(ada.get_by_role("form", name="New team"), "Make", {"Short name": "platform"})
+    submit(ada.get_by_role("form", name="Invite"), "Make", {"Name": "Mia", "E-mail": "mia@example.edu"})
+    invitation = ada.locator(".copyable code").inner_text()
+    check_usable(ada)
+    ada.goto("/teams/platform")
+    submit(ada, "Save", {"E-mail": "mia@example.edu"})
+    check_usable(ada)
+
+    mia = browser(empty_server, permissions=["clipboard-read", "clipboard-write"])
+    mia.goto(invitation)
+    check_usable(mia)
+    submit(mia, "Join", {"Password": PASSWORD})
+    mia.get_by_role("link", name="Tokens").click()
+    expect(mia.get_by_text(f"{empty_server.url}/git/alder/platform.git")).to_be_visible()
+    submit(mia.get_by_role("form", name="Use git"), "Make", {"Name": "Laptop"})
+    submit(mia, "Copy the token")
+    expect(mia.get_by_text("Copied")).to_be_visible()
+    laptop = Caller(empty_server, "alder", "", mia.evaluate("navigator.clipboard.readText()"))
+    assert (laptop.clone("platform").folder / "runbooks").is_dir()
+    mia.goto(invitation)
+    expect(mia.get_by_role("alert")).to_contain_text("has been used")
+    check_usable(mia)
+
+
+def test_signing_in_returns_to_the_page_and_signing_out_ends_it_on_the_server(campus, server, browser):
+    campus.mia("passwords.set", password=PASSWORD)
+    page = browser(server)
+    page.goto(f"/vaults/platform/{PAGE}")
+    submit(page, "Sign in", {"Organization": "north", "E-mail": campus.mia.email, "Password": "a wrong guess"})
+    expect(page.get_by_role("alert")).to_contain_text("do not match")
+    check_usable(page)
+    submit(page, "Sign in", {"Password": PASSWORD})
+    expect(page.get_by_role("heading", name="Escalation")).to_be_visible()
+    assert page.evaluate("document.cookie") == ""
+
+    stolen = page.context.cookies()
+    submit(page, "Sign out")
+    page.context.add_cookies(stolen)
+    page.goto("/tokens")
+    expect(page.get_by_role("heading", name="Sign in")).to_be_visible()
+
+
+def test_a_recovered_person_sees_that_it_happened_and_sets_a_password(campus, server, browser):
+    campus.mia("passwords.set", password="long forgotten")
+    page = browser(server)
+    page.goto(server.operate("north", "people.recover", email=campus.mia.email).link)
+    check_usable(page)
+    submit(page, "Continue")
+    expect(page.get_by_text("made a sign-in link for your account on 11 Mar 2030")).to_be_visible()
+    page.get_by_role("link", name="Set a password").click()
+    check_usable(page)
+    submit(page, "Set the password", {"New password": PASSWORD})
+    expect(page.get_by_role("status")).to_have_text("Saved.")
+    campus.mia("passwords.set", current=PASSWORD, password="yet another one")
+
+
+def test_an_agent_is_connected_drafts_a_change_and_the_steward_approves_it(campus, server, browser):
+    mia, sam = browser(server, campus.mia), browser(server, campus.sam)
+    mia.goto("/tokens")
+    submit(mia.get_by_role("form", name="Connect an agent"), "Make", {"Name": "Scout"})
+    check_usable(mia)
+    settings = json.loads(mia.locator(".copyable code").nth(1).inner_text())["mcpServers"]["quadrangle"]
+    scout = Caller(server, "north", "", settings["headers"]["Authorization"].removeprefix("Bearer "))
+    mia.reload()
+    expect(mia.get_by_role("button", name="Revoke Scout")).to_have_count(1)
+    content = TEXT.replace("the desk", "Otto Brandt")
+    propose(scout, content, "Name who to call")
+
+    sam.reload()
+    expect(sam.get_by_text("Nothing waits for you")).to_be_visible()
+    mia.goto("/drafts")
+    check_usable(mia)
+    mia.get_by_role("link", name="Name who to call").click()
+    submit(mia, "Submit to the team")
+    sam.reload()
+    check_usable(sam)
+    sam.get_by_role("link", name="Name who to call").click()
+    assert [row.split() for row in sam.locator(".diff :is(.added, .removed)").all_inner_texts()] == [
+        ["7", "−", "Call", "the", "desk."],
+        ["7", "+", "Call", "Otto", "Brandt."],
+    ]
+    expect(sam.get_by_text("Mia Lindqvist’s agent Scout")).to_be_visible()
+    expect(sam.get_by_text("Screening suggests")).to_contain_text("person Otto Brandt on line 7")
+    check_usable(sam)
+    sam.get_by_role("button", name="Approve").press("Enter")
+    expect(sam.get_by_role("status")).to_contain_text("Approved")
+    assert campus.rita("pages.get", vault="platform", path=PAGE)["content"] == content
+
+    mia.goto("/tokens")
+    submit(mia, "Revoke Scout")
+    scout.refused("unauthenticated", "me.get")
+
+
+def test_a_reviewer_cannot_decide_on_a_revision_that_they_have_not_seen(campus, server, browser):
+    proposal, sam = propose(campus.mia, TEXT + "Harmless\n"), browser(server, campus.sam)
+    sam.get_by_role("link", name="A change").click()
+    campus.mia("proposals.update", id=proposal["id"], content=TEXT + "Harm\u202eful\U000e0041\n")
+    submit(sam, "Approve")
+    expect(sam.get_by_role("alert")).to_contain_text("revision 2")
+    expect(sam.locator(".diff .added")).to_contain_text("HarmU+202EfulU+E0041")
+    submit(sam, "Reject", {"Reason": "Hidden text"})
+    decided = campus.mia("proposals.get", id=proposal["id"])
+    assert (decided["state"], decided["reason"]) == ("rejected", "Hidden text")
+
+
+def test_a_vault_page_links_to_its_neighbours_and_runs_and_loads_nothing(campus, server, browser):
+    script = "<script>document.title = 'ran'</script><img src=x onerror=\"document.title = 'ran'\">"
+    content = (
+        f"---\ntitle: {json.dumps(script)}\n---\n{script}\n\n"
+        f"![chart]({server.url}9/x.png) [run](javascript:alert(1))\n\n"
+        f"[[vpn|the runbook]], [[Missing]] and #on-call\n\n| Left | Right |\n|:-|-:|\n| a | {'b' * 200} |\n\n"
+        '$$x$$ ("onmouseover="x)\n'
+    )
+    campus.sam("pages.put", vault="platform", path="Q&A #1?.md", content=content)
+    page = browser(server, campus.rita)
+    page.get_by_role("link", name="Platform").click()
+    check_usable(page)
+    page.get_by_role("link", name=script).click()
+    assert page.title() == f"{script} · Quadrangle"
+    assert page.locator("article :is(script, img, [onmouseover])").count() == 0
+    assert page.locator("article a[href]").all_inner_texts() == ["the runbook"]
+    check_usable(page)
+    page.get_by_role("link", name="the runbook").click()
+    expect(page.get_by_role("link", name="Q&A #1?.md")).to_be_visible()
+    page.get_by_role("searchbox").fill("escalation")
+    page.keyboard.press("Enter")
+    expect(page.get_by_text("Call the desk.")).to_be_visible()
+    check_usable(page)
+
+
+def test_the_dashboard_says_why_it_is_empty_and_then_shows_the_release(campus, server, browser):
+    people = staffed(campus.admin, "library", 24)
+    page = browser(server, people[0])
+    page.get_by_role("link", name="Trends").click()
+    expect(page.get_by_text("No month has been released yet")).to_be_visible()
+    for month in (3, 4):
+        server.clock.now = server.clock.now.replace(month=month, day=27 if month == 3 else 1)
+        raise_vpn(people)
+        campus.admin("trends.release")
+    page = browser(server, people[0])
+    page.goto("/trends/library")
+    [trend] = [item for item in people[0]("trends.get", department="library")["items"] if item["topic"] == "VPN drops"]
+    expect(page.get_by_role("heading", level=1)).to_have_text("Library trends, April 2030")
+    expect(page.get_by_role("img", name="VPN drops by month").locator("rect")).to_have_count(2)
+    expect(page.get_by_role("row", name="VPN drops")).to_contain_text("{estimate} ({low}–{high})".format(**trend))
+    expect(page.get_by_text(re.compile("ε is 6.0"))).to_be_visible()
+    check_usable(page)
+    submit(page, "Opt out")
+    assert people[0]("consent.get")["signals"] is False
+    page.get_by_role("link", name="Campus").click()
+    expect(page.get_by_text("in each of 3 departments")).to_be_visible()

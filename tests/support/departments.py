@@ -1,0 +1,22 @@
+"""Departments large enough for a release."""
+
+TOPICS = [
+    {"kind": "pain_point", "topic": "VPN drops", "aliases": ["vpn"]},
+    *({"kind": "vendor", "topic": name} for name in ("Heronsoft", "Larkspur", "Pipit")),
+]
+
+
+def staffed(admin, slug, size):
+    """Make a department with signals on, and return its people, who have all consented."""
+    admin("catalogue.set", topics=TOPICS)
+    admin("departments.create", slug=slug, name=slug.title())
+    admin("departments.update", slug=slug, signals=True)
+    people = [admin.invite(f"{slug}{number}", department=slug) for number in range(size)]
+    for person in people:
+        person("consent.set", signals=True)
+    return people
+
+
+def raise_vpn(people):
+    for person in people:
+        person("signals.emit", kind="pain_point", topic="vpn")

@@ -1,0 +1,20 @@
+"""What a person does on a web page, and what every page must pass."""
+
+from axe_playwright_python.sync_playwright import Axe
+
+
+def submit(place, button, typed=None):
+    """Fill in {label: text} and press a button."""
+    for label, text in (typed or {}).items():
+        place.get_by_label(label).fill(text)
+    place.get_by_role("button", name=button).click()
+
+
+def check_usable(page):
+    """No axe finding in light at desktop width or in dark at phone width, and no sideways scrolling."""
+    for scheme, width in (("dark", 360), ("light", 1200)):
+        page.emulate_media(color_scheme=scheme)
+        page.set_viewport_size({"width": width, "height": 800})
+        results = Axe().run(page)
+        assert results.violations_count == 0, f"{page.url}, {scheme}: {results.generate_report()}"
+        assert page.evaluate("document.documentElement.scrollWidth") <= width, page.url
