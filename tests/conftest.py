@@ -6,6 +6,7 @@ from contextlib import ExitStack
 from types import SimpleNamespace
 
 import pytest
+from argon2 import PasswordHasher, profiles
 
 pytest.register_assert_rewrite("tests.support")
 
@@ -17,6 +18,14 @@ from tests.support.server import Server  # noqa: E402
 # A developer's own settings must never lead a test to their data.
 for name in [name for name in os.environ if name.startswith("QUADRANGLE_")]:
     del os.environ[name]
+
+
+@pytest.fixture(scope="session", autouse=True)
+def quick_passwords():
+    """Argon2 at its lowest cost. The servers that tests start as processes use the real one."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("tenancy.credentials._HASHER", PasswordHasher.from_parameters(profiles.CHEAPEST))
+        yield
 
 
 @pytest.fixture(scope="session")

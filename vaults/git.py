@@ -222,7 +222,9 @@ class Repository:
             if isinstance(feed, bytes):
                 spool.write(feed)
                 feed = spool
-            feed.seek(0)
+            # Git reads from the descriptor, which `seek` leaves where it is when the place is in Python's buffer.
+            feed.flush()
+            os.lseek(feed.fileno(), 0, os.SEEK_SET)
             git: Any = Git(self.path)
             running = git.execute(["git", *_CONFIG, *arguments], istream=feed, as_process=True, env=environment)
             process: subprocess.Popen[bytes] = running.proc

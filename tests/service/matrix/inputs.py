@@ -1,0 +1,117 @@
+"""For each row of expected.txt, input that is valid and names the owner's things. It is made afresh before a write."""
+
+from core.ids import new_id
+from tests.service.matrix.world import INPUT, PAGE, PASSWORD, TEAMMATES_PAGE
+from tests.support.departments import TOPICS
+
+TEAM, VAULT, BOTH_ZONES = {"team": "platform"}, {"vault": "platform"}, {"zones": ["cloud", "on-prem"]}
+
+# Their success changes who the callers are or what they may do, so they get a world to themselves.
+SPOILING = {"me.erase", "members.remove", "zones.set", "consent.set", "sign_ins.end"}
+# Their success ends the caller's token, so the world lasts for one round of the callers.
+FINAL = {"me.erase", "sign_ins.end"}
+
+
+def _erasure(world, caller):
+    if not hasattr(world, "deputies"):
+        world.deputies = [admin.invite("Deputy") for admin in (world.admin, world.other_org)]
+        for admin, deputy in zip((world.admin, world.other_org), world.deputies, strict=True):
+            admin("people.update", email=deputy.email, admin=True)
+        for team, steward in (("platform", world.steward), ("desk", world.other_team), ("abroad", world.other_org)):
+            steward("members.set", team=team, email=world.deputies[team == "abroad"].email, role="steward")
+    return {"email": caller.email or "nobody@example.edu"}
+
+
+def _used_invitation(world, _):
+    code = world.invitation()
+    world.admin("invites.accept", code=code)
+    return {"code": code}
+
+
+def _sign_in(password):
+    def fields(world, _):
+        world.owner("passwords.set", password=PASSWORD, current=PASSWORD)
+        return {"org": world.owner.org, "email": world.owner.email, "password": password}
+
+    return fields
+
+
+def _release(world, _):
+    world.next_month()
+    return {}
+
+
+def _head(world, _):
+    return {"head": world.steward("pages.get", **VAULT, path=PAGE)["commit"]}
+
+
+def _new_page(where):
+    return lambda *_: {**where, "path": f"{new_id()}.md", "content": INPUT}
+
+
+INPUTS = {
+    "me.erase": _erasure,
+    "tokens.create": {"name": "Token", "kind": "agent"},
+    "tokens.revoke": lambda world, _: {"id": world.owner.agent().token_id},
+    "passwords.set": {"password": PASSWORD, "current": PASSWORD},
+    "screen.check": {"text": INPUT},
+    "invites.get": lambda world, _: {"code": world.invitation()},
+    "invites.accept": lambda world, _: {"code": world.invitation()},
+    "invites.accept:used": _used_invitation,
+    "sign_ins.create": _sign_in(PASSWORD),
+    "sign_ins.create:wrong": _sign_in(INPUT),
+    "sign_ins.redeem": lambda world, _: {"code": world.owner("sign_ins.link")["code"]},
+    "sign_ins.redeem:invitation": lambda world, _: {"code": world.invitation()},
+    "people.invite": {"email": "new@example.edu", "name": "New", "department": "its"},
+    "people.update": lambda world, _: {"email": world.owner.email, "name": "Owner"},
+    "people.deactivate": lambda world, _: {"email": world.admin.invite(new_id()).email},
+    "departments.create": lambda *_: {"slug": new_id(), "name": "New"},
+    "departments.update": {"slug": "its", "signals": True},
+    "teams.create": lambda world, _: {"slug": new_id(), "name": "New", "steward": world.admin.invite(new_id()).email},
+    "members.list": TEAM,
+    "members.set": lambda world, _: {**TEAM, "email": world.admin.invite(new_id()).email, "role": "member"},
+    "members.remove": lambda world, _: {**TEAM, "email": world.join(world.owner)},
+    "sharing.set": {**TEAM, "mode": "ask"},
+    "zones.set:organization": BOTH_ZONES,
+    "zones.set:team": {**VAULT, **BOTH_ZONES},
+    "zones.set:me": {"vault": "me", **BOTH_ZONES},
+    "audit.list:team": VAULT,
+    "audit.verify:team": VAULT,
+    "memory.record": {"events": [{"text": INPUT}]},
+    "memory.get": lambda world, _: {"id": world.event()},
+    "memory.get:private": lambda world, _: {"id": world.event("private")},
+    "memory.forget": lambda world, _: {"id": world.event()},
+    "recall.search": {"query": f"VPN {INPUT}", "limit": 100},
+    "recall.search:team": {"query": "VPN", "scope": ["platform"]},
+    "pages.get:team": {**VAULT, "path": PAGE},
+    "pages.get:me": {"vault": "me", "path": PAGE},
+    "pages.list:team": VAULT,
+    "pages.put:team": _new_page(VAULT),
+    "pages.put:me": _new_page({"vault": "me"}),
+    "git.push": _head,
+    "proposals.create": {**TEAM, "path": PAGE, "content": INPUT, "summary": INPUT},
+    "proposals.list": TEAM,
+    "proposals.get:draft": lambda world, _: {"id": world.draft()},
+    "proposals.get:open": lambda world, _: {"id": world.proposal()},
+    "proposals.update:draft": lambda world, _: {"id": world.draft(), "content": INPUT},
+    "proposals.update:open": lambda world, _: {"id": world.proposal(), "content": INPUT},
+    "proposals.submit": lambda world, _: {"id": world.draft("platform"), "revision": 1},
+    "proposals.withdraw": lambda world, _: {"id": world.proposal()},
+    "proposals.approve": lambda world, _: {"id": world.proposal(f"{new_id()}.md"), "revision": 1},
+    "proposals.approve:draft": lambda world, _: {"id": world.draft(), "revision": 1},
+    "proposals.approve:teammates": lambda world, _: {"id": world.proposal(TEAMMATES_PAGE), "revision": 1},
+    "proposals.reject": lambda world, _: {"id": world.proposal(), "reason": INPUT},
+    "catalogue.set": {"topics": TOPICS},
+    "consent.set": {"signals": True},
+    "signals.emit": {"kind": "pain_point", "topic": "vpn"},
+    "trends.release": _release,
+    "trends.get:department": {"department": "its"},
+    "organizations.create": {"slug": "taken-over", "admin": "new@example.edu"},
+    "people.find": lambda world, _: {"email": world.owner.email},
+    "people.recover": lambda world, _: {"email": world.owner.email},
+}
+
+
+def input_for(row, world, caller):
+    made = INPUTS.get(row, {})
+    return made(world, caller) if callable(made) else made

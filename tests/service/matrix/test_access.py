@@ -1,0 +1,100 @@
+"""Runs every operation in the registry as every kind of caller, against expected.txt."""
+
+import logging
+import re
+from pathlib import Path
+
+import pytest
+from sqlalchemy import text
+
+from service.registry import OPERATIONS
+from tests.service.matrix.inputs import FINAL, INPUTS, SPOILING, input_for
+from tests.service.matrix.surfaces import SURFACES
+from tests.service.matrix.world import MARK, SEATS, Seat, World
+from tests.support.server import Server
+
+OUTCOMES = {"+": "ok", "U": "unauthenticated", "F": "forbidden", "N": "not_found", "Z": "residency"}
+LINES = [line.split() for line in Path(__file__).with_name("expected.txt").read_text().splitlines()]
+TABLE = {line[0]: (line[1], "".join(line[2:])) for line in LINES if line and not line[0].startswith("#")}
+ROWS = [row for name in OPERATIONS for row in [row for row in TABLE if row.partition(":")[0] == name] or [name]]
+
+
+@pytest.fixture(scope="module", params=["sqlite", "postgresql"])
+def servers(request, screener, tmp_path_factory):
+    url = request.getfixturevalue("postgres").create() if request.param == "postgresql" else None
+    data = tmp_path_factory.mktemp("matrix")
+    with Server(data, url, screener) as server, Server(data, url, screener, zone="cloud") as abroad:
+        yield server, abroad
+
+
+@pytest.fixture(scope="module")
+def shared(servers):
+    return World(*servers)
+
+
+def cells(row):
+    """The expected outcome for each surface and seat."""
+    own, letters = TABLE[row]
+    for seat, letter in zip(SEATS, letters, strict=True):
+        outcome, nobody = OUTCOMES[letter], seat.role == "nobody"
+        if own not in ("tool", "http"):
+            yield (own, seat), outcome
+            outcome = "not_found"
+        yield ("http", seat), outcome
+        yield ("mcp", seat), "unauthenticated" if nobody else "forbidden" if own == "http" else outcome
+
+
+def markers_in(reply):
+    return set(re.findall(rf"{MARK}[a-z]+", reply))
+
+
+def try_cell(world, operation, fields, surface, seat):
+    outcome, reply = SURFACES[surface](world, world.caller(seat), operation, fields)
+    assert markers_in(reply) <= seat.may_see, (surface, seat)
+    if outcome == "not_found" and surface == "http" and seat.inside:
+        absent = {name: "absent" for name in ("id", "team", "vault") if fields.get(name, "me") != "me"}
+        assert reply == SURFACES[surface](world, world.caller(seat), operation, fields | absent)[1], seat
+    return outcome
+
+
+@pytest.mark.parametrize("row", ROWS)
+def test_each_caller_gets_the_outcome_in_the_table_and_nothing_of_anyone_elses(row, servers, shared, caplog):
+    assert row in TABLE, f"Add a row for {row} to expected.txt, and its input to inputs.py."
+    caplog.set_level(logging.DEBUG, "quadrangle")
+    operation, expected, found = row.partition(":")[0], dict(cells(row)), {}
+    world = World(*servers) if operation in SPOILING else shared
+
+    fields = input_for(row, world, world.owner)
+    before = world.server.rows(without=["audit"])
+    for cell in (cell for cell, outcome in expected.items() if outcome != "ok"):
+        found[cell] = try_cell(world, operation, fields, *cell)
+    assert world.server.rows(without=["audit"]) == before
+
+    for surface, seat in (cell for cell, outcome in expected.items() if outcome == "ok"):
+        if operation in FINAL and seat == Seat(False, "human", "owner"):
+            world = World(*servers)
+        if OPERATIONS[operation].writes:
+            fields = input_for(row, world, world.caller(seat))
+        found[surface, seat] = try_cell(world, operation, fields, surface, seat)
+    assert found == expected
+
+    spans = [span for server in servers for span in server.spans.get_finished_spans()]
+    assert any(span.name == operation for span in spans)
+    assert operation in caplog.text
+    with world.server.database.engine.connect() as connection:
+        audit = connection.execute(text("SELECT * FROM audit WHERE operation = :name"), {"name": operation}).all()
+    assert audit
+    assert MARK not in f"{caplog.text} {audit} {[(dict(s.attributes), s.events, s.status.description) for s in spans]}"
+    for server in servers:
+        server.spans.clear()
+
+
+def test_those_who_may_see_marked_text_do_see_it(shared):
+    shared.event("private")
+    for seat in (seat for seat in SEATS if seat.role != "nobody"):
+        reply = shared.caller(seat).post("recall.search", {"query": "VPN", "limit": 100}).text
+        assert markers_in(reply) == seat.may_see - {f"{MARK}input"}, seat
+
+
+def test_the_table_names_only_what_exists():
+    assert set(INPUTS) <= set(TABLE) <= set(ROWS)
