@@ -59,7 +59,7 @@ class Signature:
 
 @dataclass(frozen=True)
 class Repository:
-    """A bare repository. Every `commit` and object id passed in is 40 hex digits."""
+    """A bare repository. Every `commit` and object id passed in has been checked as hex digits, or came from git."""
 
     path: Path
     environment: Mapping[str, str] = field(default_factory=dict)
@@ -199,7 +199,6 @@ class Repository:
         return [(parts[2], parts[1]) if parts else None for parts in found]
 
     def _listing(self, *arguments: str, feed: bytes = b"") -> list[Entry]:
-        # A few small trees can name each other into a billion paths.
         with self._process(*arguments, feed=feed) as output:
             raw = output.read(limits.PUSH_LISTING.most + 1)
             limits.PUSH_LISTING.check(len(raw))

@@ -10,7 +10,7 @@ from core import limits
 from core.errors import Forbidden, Invalid, Screened
 from policy.screening import Finding
 from tenancy.directory import full_names
-from vaults import pages, paths
+from vaults import pages, paths, trees
 from vaults.git import ABSENT, FILES, FOLDER, Entry, Repository
 from vaults.models import Page
 from vaults.vault import Vault
@@ -46,7 +46,9 @@ class Push:
 
 
 def inspect(vault: Vault, incoming: Repository, new: str) -> Push:
-    commits, changes = incoming.commits(vault.head, new), incoming.changes(vault.head, new)
+    commits = incoming.commits(vault.head, new)
+    trees.check_expansion(incoming, commits)
+    changes = incoming.changes(vault.head, new)
     push = Push(vault, incoming, new, commits, changes, list(dict.fromkeys([*changes, *incoming.changes_in(commits)])))
     call = vault.call
     _check_files(push)

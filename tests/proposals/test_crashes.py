@@ -1,0 +1,50 @@
+import os
+import signal
+import socket
+import subprocess
+import sys
+
+import httpx2
+import pytest
+
+from tests.support.campus import PAGE, TEXT
+from tests.support.server import Server
+
+KEY = {"Idempotency-Key": "the-approval"}
+
+
+def approve_and_be_killed(store, steward, proposal, when, root):
+    settings = {"QUADRANGLE_DATA": str(store.data), "QUADRANGLE_DATABASE_URL": store.database_url or ""}
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        url = f"http://127.0.0.1:{listener.getsockname()[1]}/api/v1"
+        command = [sys.executable, "-m", "tests.support.killed", when, str(listener.fileno())]
+        process = subprocess.Popen(command, cwd=root, env=os.environ | settings, pass_fds=[listener.fileno()])
+    try:
+        with httpx2.Client(base_url=url, headers=steward.headers, timeout=120, trust_env=False) as http:
+            http.post("/memory.record", json={"events": [{"text": "Acknowledged"}]}).raise_for_status()
+            with pytest.raises(httpx2.TransportError):
+                http.post("/proposals.approve", json=proposal, headers=KEY)
+        assert process.wait(10) == -signal.SIGKILL
+    finally:
+        process.kill()
+
+
+@pytest.mark.parametrize("when", ["before", "after"])
+def test_a_kill_around_the_ref_moving_heals_on_restart(when, store, snapshot, screener, start, propose, pytestconfig):
+    with Server(store.data, store.database_url, screener) as first:
+        proposal = propose(snapshot.campus.on(first).mia, TEXT + "zebrafinch\n")
+    approve_and_be_killed(store, snapshot.campus.sam, proposal, when, pytestconfig.rootpath)
+
+    server = start()
+    sam, moved = snapshot.campus.on(server).sam, when == "after"
+    assert server.rows()["intents"] == []
+    assert [event["text"] for event in sam.listed("memory.list")] == ["Acknowledged"]
+    assert sam("proposals.get", id=proposal["id"])["state"] == ("approved" if moved else "open")
+    assert len(sam.search("zebrafinch")) == moved
+    assert sam.clone("platform").read(PAGE) == sam("pages.get", vault="platform", path=PAGE)["content"]
+
+    assert sam.post("proposals.approve", proposal, KEY).status_code == (409 if moved else 200)
+    assert sam.clone("platform").read(PAGE) == TEXT + "zebrafinch\n"
+    approvals = [row for row in sam.listed("audit.list", vault="platform") if row["operation"] == "proposals.approve"]
+    assert [row["actor"] for row in approvals if row["outcome"] == "ok"] == [sam.email]
+    assert sam("audit.verify", vault="platform")["intact"]

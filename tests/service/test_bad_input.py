@@ -1,0 +1,82 @@
+import gzip
+import json
+
+import pytest
+
+from service.registry import OPERATIONS
+from tests.service.matrix.inputs import input_for
+from tests.service.matrix.world import World
+
+HTTP = {name: operation for name, operation in OPERATIONS.items() if "http" in operation.surfaces}
+ODD_VALUES = [None, "\0", "\ud800", "x" * 3000, 2**70, ["\0"]]
+# The row of the access matrix that gives each operation valid input, where it is not the one with its name.
+ROWS = {
+    **{name: f"{name}:team" for name in ("audit.list", "audit.verify", "pages.get", "pages.list", "pages.put")},
+    "proposals.get": "proposals.get:open",
+    "proposals.update": "proposals.update:open",
+    "zones.set": "zones.set:me",
+}
+
+
+def test_an_odd_value_in_any_field_of_any_operation_is_never_a_fault(empty_server):
+    world = World(empty_server, empty_server)
+    world.admin("people.update", email=world.owner.email, admin=True)
+    world.join(world.owner, "steward")
+    for name, operation in HTTP.items():
+        fields = {} if name in ("me.erase", "members.remove") else input_for(ROWS.get(name, name), world, world.owner)
+        bodies = [{**fields, field: value} for field in operation.input.model_fields for value in ODD_VALUES]
+        if name == "memory.record":
+            event_fields = ("text", "at", "source", "key", "data")
+            values = [*ODD_VALUES, {"\0": "\0"}, "0001-01-01T00:00:00+14:00"]
+            bodies += [{"events": [{"text": "A", field: value}]} for field in event_fields for value in values]
+        for body in bodies:
+            reply = empty_server.http.post(f"/api/v1/{name}", content=json.dumps(body), headers=world.owner.headers)
+            assert reply.status_code < 500, (name, body)
+    assert world.owner("me.get")["admin"]
+
+
+@pytest.mark.parametrize(
+    ("body", "code", "cause"),
+    [
+        (b'{"events": [', "invalid", "Invalid JSON"),
+        (b"\xff\xfe{}", "invalid", "Invalid JSON"),
+        (b"[" * 100_000, "invalid", "Invalid JSON"),
+        (b"[]", "invalid", "body:"),
+        (b'{"events": [{"text": "A"}, {"txt": "B"}]}', "invalid", "events.1.txt: is not a field"),
+        (b'{"events": [{"text": "A", "at": "2030-01-01T00:00:00"}]}', "invalid", "events.0.at"),
+        (b'{"events": [{"text": "A", "data": {"n": NaN}}]}', "invalid", "events.0.data"),
+        (b" " * (8 * 2**20 + 1), "too_large", "8 MiB"),
+    ],
+    ids=["cut", "not-utf-8", "deep", "list", "unknown-field", "no-offset", "nan", "large"],
+)
+@pytest.mark.parametrize("cluster", [None], ids=["sqlite"])
+def test_a_bad_body_gets_a_problem_that_names_the_cause_and_stores_nothing(campus, server, body, code, cause):
+    reply = server.http.post("/api/v1/memory.record", content=iter([body]), headers=campus.mia.headers)
+    assert (reply.headers["content-type"], reply.json()["code"]) == ("application/problem+json", code)
+    assert cause in reply.json()["detail"]
+    assert campus.mia.listed("memory.list") == []
+
+
+def test_git_requests_that_are_garbage_or_inflate_past_the_limit_are_refused(campus, server):
+    def post(service, body, **headers):
+        address = f"/git/north/platform.git/git-{service}"
+        return server.http.post(address, content=body, headers=campus.mia.headers | headers).status_code
+
+    assert post("receive-pack", b"garbage") == 422
+    assert post("receive-pack", b"garbage", **{"Content-Encoding": "gzip"}) == 422
+    assert post("upload-pack", gzip.compress(bytes(9 * 2**20)), **{"Content-Encoding": "gzip"}) == 413
+    assert post("upload-pack", gzip.compress(b"0000"), **{"Content-Encoding": "gzip"}) == 200
+
+
+def test_a_fault_in_a_handler_is_audited_and_logged_without_its_message(campus, server, monkeypatch, caplog):
+    def fail(*_):
+        raise RuntimeError("zebra" + "finch")
+
+    monkeypatch.setattr("memory.log.index.add", fail)
+    problem = campus.mia.refused("internal", "memory.record", events=[{"text": "A"}])
+    span = server.spans.get_finished_spans()[-1]
+    assert (span.name, span.attributes["quadrangle.outcome"]) == ("memory.record", "internal")
+    assert "RuntimeError" in caplog.text
+    assert "zebrafinch" not in f"{problem} {caplog.text} {span.to_json()}"
+    assert campus.mia.listed("memory.list") == []
+    assert "internal" in [entry["outcome"] for entry in campus.mia.listed("audit.list")]

@@ -1,0 +1,62 @@
+"""`quadrangle-server` as a process. CI also follows the demo's printed lines, on the installed package."""
+
+import json
+import os
+import socket
+import subprocess
+import sysconfig
+from pathlib import Path
+
+import httpx2
+import pytest
+
+from core.errors import Conflict
+from service.demo import folder
+
+COMMAND = Path(sysconfig.get_path("scripts")) / "quadrangle-server"
+
+
+def run(*arguments):
+    return subprocess.run([COMMAND, *map(str, arguments)], capture_output=True, text=True, timeout=120)
+
+
+def test_an_operator_serves_an_empty_store_creates_an_organization_and_recovers_its_admin(tmp_path):
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    data, url = tmp_path / "my data", f"http://127.0.0.1:{port}"
+    environment = os.environ | {"QUADRANGLE_PORT": str(port)}
+    with subprocess.Popen([COMMAND, "serve", "--data", data], env=environment, stdout=subprocess.PIPE, text=True) as up:
+        try:
+            link = next(line.strip() for line in up.stdout if "/setup/" in line)
+            http = httpx2.Client(base_url=url, trust_env=False, timeout=60)
+            assert "Set up your organization" in http.get(link).text
+            made = run("org", "create", "alder", "--admin", "Ada@example.edu", "--data", data, "--json")
+            http.headers["Authorization"] = f"Bearer {json.loads(made.stdout)['token']}"
+            assert http.get(link).status_code == 303
+
+            assert run("recover", "ada@example.edu", "--data", data, "--public-url", url).stdout.startswith(url)
+            assert http.post("/api/v1/me.get").json()["recovered_at"]
+            second = run("serve", "--data", tmp_path / "other", "--port", port)
+            assert (second.returncode, "Choose another --port" in second.stderr) == (1, True)
+        finally:
+            up.terminate()
+    assert data.stat().st_mode & 0o777 == 0o700
+
+
+def test_the_demo_wipes_only_a_folder_that_is_its_own(tmp_path):
+    demo, real = tmp_path / "demo", tmp_path / "real"
+
+    def refused(place):
+        with pytest.raises(Conflict), folder.claimed(place, real):
+            pass
+
+    refused(real)
+    with folder.claimed(demo, real):
+        (demo / "quadrangle.db").write_text("Fictional")
+        refused(demo)
+    with folder.claimed(demo, real):
+        assert not (demo / "quadrangle.db").exists()
+        (demo / "quadrangle.db").write_text("Now in real use")
+    folder.disown(demo)
+    refused(demo)
+    assert (demo / "quadrangle.db").read_text() == "Now in real use"

@@ -1,0 +1,22 @@
+import json
+import re
+
+from service import openapi, reference
+from service.registry import OPERATIONS
+
+
+def test_the_api_reference_is_current(pytestconfig):
+    written = (pytestconfig.rootpath / "docs/api.md").read_text()
+    assert written == reference.render(), "Run: python -m service.reference > docs/api.md"
+
+
+def test_every_operation_says_what_it_does():
+    assert [name for name, operation in OPERATIONS.items() if not operation.description] == []
+
+
+def test_openapi_has_every_http_operation_and_no_dangling_reference():
+    description = openapi.describe()
+    assert set(description["paths"]) == {f"/api/v1/{name}" for name, op in OPERATIONS.items() if "http" in op.surfaces}
+    references = re.findall(r'"\$ref": "#/components/(\w+)/([^"]+)"', json.dumps(description))
+    assert references
+    assert [name for section, name in references if name not in description["components"][section]] == []

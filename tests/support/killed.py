@@ -1,0 +1,29 @@
+"""Serves like `quadrangle-server serve`, and dies by SIGKILL just `before` or `after` a vault's ref next moves.
+
+Its arguments are that word and the descriptor of a socket that is listening.
+"""
+
+import os
+import signal
+import socket
+import sys
+
+from core.settings import Settings
+from service.app import create_app
+from service.server import server_for
+from service.wiring import build
+from vaults.git import Repository
+
+real_move = Repository.move
+
+
+def move_and_die(repository, old, new):
+    if sys.argv[1] == "after":
+        real_move(repository, old, new)
+    os.kill(os.getpid(), signal.SIGKILL)
+
+
+if __name__ == "__main__":
+    Repository.move = move_and_die
+    settings = Settings()
+    server_for(create_app(build(settings)), settings).run([socket.socket(fileno=int(sys.argv[2]))])
