@@ -9,7 +9,20 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from sqlalchemy import Connection, Engine, String, column, create_engine, event, func, insert, make_url, select, table
+from sqlalchemy import (
+    Connection,
+    Engine,
+    Executable,
+    String,
+    column,
+    create_engine,
+    event,
+    func,
+    insert,
+    make_url,
+    select,
+    table,
+)
 from sqlalchemy.engine import URL
 from sqlalchemy.exc import DBAPIError
 from sqlalchemy.orm import LoaderCriteriaOption, ORMExecuteState, class_mapper, with_loader_criteria
@@ -35,6 +48,10 @@ class TenantSession(Session):
             self.flush()
             statement = insert(class_mapper(model).local_table)  # type: ignore[arg-type]
             self.connection().execute(statement, [{**row, "org_id": self.org_id} for row in rows])
+
+    def run_prepared(self, statement: Executable, **values: object) -> Sequence[Any]:
+        """Rows of a statement that every call runs, without the ORM's cost. It filters by the parameter `tenant`."""
+        return self.connection().execute(statement, {**values, "tenant": self.org_id}).all()
 
     def lock(self, name: str, *, shared: bool = False) -> None:
         """Hold `name` until this write ends. SQLite has one writer at a time, so it holds every name already."""

@@ -17,7 +17,7 @@ from policy.models import AuditRow
 
 _LAST = (
     select(AuditRow.position, AuditRow.hash)
-    .where(AuditRow.chain == bindparam("chain"))
+    .where(AuditRow.org_id == bindparam("tenant"), AuditRow.chain == bindparam("chain"))
     .order_by(col(AuditRow.position).desc())
     .limit(1)
 )
@@ -61,7 +61,7 @@ def append(db: TenantSession, entries: Sequence[Entry]) -> None:
     rows = []
     for chain, group in groupby(sorted(entries, key=lambda entry: entry.chain), lambda entry: entry.chain):
         db.lock(chain)
-        position, digest = db.exec(_LAST, params={"chain": chain}).first() or (0, "")
+        [(position, digest)] = db.run_prepared(_LAST, chain=chain) or [(0, "")]
         for entry in group:
             position += 1
             digest = link(digest, position, entry)

@@ -1,6 +1,7 @@
 """The MCP surface: the agents' operations as tools, over stateless Streamable HTTP."""
 
 import json
+from functools import cache
 from importlib.metadata import version
 from typing import Any
 
@@ -29,23 +30,27 @@ def tool_name(operation: str) -> str:
     return operation.replace(".", "_")
 
 
+@cache
+def _tools() -> list[types.Tool]:
+    return [
+        types.Tool(
+            name=tool_name(operation.name),
+            description=operation.description,
+            input_schema=operation.input.model_json_schema(),
+            output_schema=operation.output.model_json_schema(mode="serialization"),
+            annotations=types.ToolAnnotations(read_only_hint=not operation.writes, open_world_hint=False),
+        )
+        for operation in OPERATIONS.values()
+        if "mcp" in operation.surfaces
+    ]
+
+
 class McpEndpoint:
     """An ASGI application. `sessions.run()` must be entered for as long as it serves."""
 
     def __init__(self, dispatcher: Dispatcher) -> None:
         self._dispatcher = dispatcher
         self._operations = {tool_name(name): name for name in OPERATIONS}
-        self._tools = [
-            types.Tool(
-                name=tool_name(operation.name),
-                description=operation.description,
-                input_schema=operation.input.model_json_schema(),
-                output_schema=operation.output.model_json_schema(mode="serialization"),
-                annotations=types.ToolAnnotations(read_only_hint=not operation.writes, open_world_hint=False),
-            )
-            for operation in OPERATIONS.values()
-            if "mcp" in operation.surfaces
-        ]
         server: Server[Any] = Server(
             "quadrangle",
             version=version("quadrangle-server"),
@@ -78,7 +83,7 @@ class McpEndpoint:
         limits.REQUEST.check(int(declared) if declared.isdecimal() else 0)
 
     async def _list_tools(self, context: object, params: object) -> types.ListToolsResult:
-        return types.ListToolsResult(tools=self._tools)
+        return types.ListToolsResult(tools=_tools())
 
     async def _call_tool(
         self, context: ServerRequestContext[Any], params: types.CallToolRequestParams

@@ -1,74 +1,86 @@
 """Turns a credential into a caller that carries its roles and stores, as they are in SQL at this moment."""
 
 from datetime import datetime
+from typing import Any
 
-from sqlmodel import bindparam, col, select
+from sqlalchemy import Executable, bindparam, select
+from sqlmodel import col
 
 from core.database import TenantSession
 from policy.caller import PERSONAL_VAULT, Caller, StoreAccess
 from tenancy.models import Membership, Organization, Person, Store, Team, Token
 from tenancy.secrets import fingerprint
 
-# Every call runs these two, and building a statement costs more than running it.
-_HOLDER = (
-    select(Token, Person, Store, Organization)
+_HOLDER: Executable = (
+    select(
+        Token,
+        col(Person.email),
+        col(Person.name).label("person_name"),
+        col(Person.department_id),
+        col(Person.admin),
+        col(Person.active),
+        col(Store.zones).label("own_zones"),
+        col(Organization.slug).label("org"),
+        col(Organization.zones).label("org_zones"),
+    )
     .join(Person, col(Person.id) == Token.person_id)
     .join(Store, col(Store.id) == Person.id)
     .join(Organization, col(Organization.org_id) == Person.org_id)
-    .where(Token.hash == bindparam("hash"))
+    .where(col(Token.org_id) == bindparam("tenant"), col(Token.hash) == bindparam("hash"))
 )
 _TEAMS = (
-    select(Team.slug, Membership.role, Store)
+    select(col(Team.slug), col(Membership.role), col(Store.id), col(Store.zones))
     .join(Membership, col(Membership.team_id) == Team.id)
     .join(Store, col(Store.id) == Team.id)
-    .where(Membership.person_id == bindparam("person_id"))
+    .where(col(Membership.org_id) == bindparam("tenant"), col(Membership.person_id) == bindparam("person_id"))
 )
 
 
 def identify(db: TenantSession, secret: str, node_zone: str, now: datetime) -> tuple[Caller, bool] | None:
     """Whose token this is, and whether it still works. One that has ended carries no rights, but its use is audited."""
-    found = db.exec(_HOLDER, params={"hash": fingerprint(secret)}).first()
-    if found is None:
+    found = db.run_prepared(_HOLDER, hash=fingerprint(secret))
+    if not found:
         return None
-    token, person, store, org = found
+    [token] = found
     human = token.kind == "human"
-    live = person.active and token.revoked_at is None and (token.expires_at is None or now < token.expires_at)
+    live = token.active and token.revoked_at is None and (token.expires_at is None or now < token.expires_at)
     caller = Caller(
-        org_id=org.org_id,
+        org_id=token.org_id,
         kind="human" if human else "agent",
         zone=token.zone or node_zone,
-        person_id=person.id,
+        person_id=token.person_id,
         token_id=token.id,
-        org=org.slug,
-        email=person.email,
-        name=person.name,
+        org=token.org,
+        email=token.email,
+        name=token.person_name,
         agent=None if human else token.name,
-        department_id=person.department_id,
+        department_id=token.department_id,
         sees_private=token.private,
-        roles=_roles(token, person) if live else frozenset(),
-        org_zones=frozenset(org.zones),
-        stores=_stores(db, token, store, frozenset(org.zones)) if live else {},
+        roles=_roles(token) if live else frozenset(),
+        org_zones=frozenset(token.org_zones),
+        stores=_stores(db, token) if live else {},
     )
     return caller, live
 
 
-def _roles(token: Token, person: Person) -> frozenset[str]:
+def _roles(token: Any) -> frozenset[str]:
     """A token with a scope has no rights over the organization. Neither it nor one that expires can make another."""
     if token.teams is not None or token.folders is not None or (token.kind == "human" and not token.private):
         return frozenset({"person"})
     roles = {"person", "unscoped"}
-    if person.admin:
+    if token.admin:
         roles.add("admin")
     if token.use != "api" or token.expires_at is None:
         roles.add("keyholder")
     return frozenset(roles)
 
 
-def _stores(db: TenantSession, token: Token, own: Store, org_zones: frozenset[str]) -> dict[str, StoreAccess]:
-    teams = db.exec(_TEAMS, params={"person_id": token.person_id}).all()
-    reached = [(PERSONAL_VAULT, "owner", own), *(row for row in teams if token.teams is None or row[0] in token.teams)]
-    folders = None if token.folders is None else tuple(token.folders)
+def _stores(db: TenantSession, token: Any) -> dict[str, StoreAccess]:
+    own = (PERSONAL_VAULT, "owner", token.person_id, token.own_zones)
+    teams = db.run_prepared(_TEAMS, person_id=token.person_id)
+    reached = [own, *(team for team in teams if token.teams is None or team.slug in token.teams)]
+    allowed, folders = frozenset(token.org_zones), None if token.folders is None else tuple(token.folders)
     return {
-        name: StoreAccess(store.id, name, role, org_zones.intersection(store.zones or org_zones), folders)
-        for name, role, store in reached
+        name: StoreAccess(store_id, name, role, allowed.intersection(zones or allowed), folders)
+        for name, role, store_id, zones in reached
     }

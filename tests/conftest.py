@@ -1,5 +1,6 @@
 """Every test that takes a server runs twice: on SQLite and on a real PostgreSQL."""
 
+import gc
 import os
 import shutil
 from contextlib import ExitStack
@@ -30,7 +31,11 @@ def quick_passwords():
 
 @pytest.fixture(scope="session")
 def screener():
-    return Screener()
+    screener = Screener()
+    screener.warm()
+    # The libraries' objects live to the end, and each full collection would walk them all.
+    gc.freeze()
+    return screener
 
 
 @pytest.fixture(scope="session")

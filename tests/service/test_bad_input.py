@@ -18,6 +18,7 @@ ROWS = {
 }
 
 
+@pytest.mark.slow
 def test_an_odd_value_in_any_field_of_any_operation_is_never_a_fault(empty_server):
     world = World(empty_server, empty_server)
     world.admin("people.update", email=world.owner.email, admin=True)

@@ -19,7 +19,7 @@ TABLE = {line[0]: (line[1], "".join(line[2:])) for line in LINES if line and not
 ROWS = [row for name in OPERATIONS for row in [row for row in TABLE if row.partition(":")[0] == name] or [name]]
 
 
-@pytest.fixture(scope="module", params=["sqlite", "postgresql"])
+@pytest.fixture(scope="module", params=["sqlite", pytest.param("postgresql", marks=pytest.mark.slow)])
 def servers(request, screener, tmp_path_factory):
     url = request.getfixturevalue("postgres").create() if request.param == "postgresql" else None
     data = tmp_path_factory.mktemp("matrix")
