@@ -140,7 +140,7 @@ def propose(
     if file is None:
         content = edits.with_paragraph(read["content"], append or "")
     else:
-        content = edits.saved_like(read["content"], edits.decoded(file.read(), file.name))
+        content = edits.replacing(read["content"], edits.decoded(file.read(), file.name))
     made = client.call("proposals.create", team=team, path=path, content=content, summary=summary, base=read["commit"])
     standing = "It is a private draft until you submit it" if made["unsubmitted"] else "It is waiting for review"
     warnings = [f"Warning: {finding['kind']} on line {finding['line']}." for finding in made["findings"]]

@@ -1,5 +1,7 @@
 """Makes a page's new text from what a person supplies, so that the diff shows only what they changed."""
 
+import re
+
 from quadrangle.errors import QuadrangleError
 
 _MARK = "\ufeff"
@@ -16,10 +18,18 @@ def saved_like(page: str, text: str) -> str:
     """`text` with the page's byte-order mark and line ends. A page that mixes line ends gives no rule for them."""
     windows = page.count("\r\n")
     if windows in (0, page.count("\n")):
-        text = text.replace("\r\n", "\n").replace("\n", "\r\n" if windows else "\n")
+        text = re.sub(r"\r\n?|\n", "\r\n" if windows else "\n", text)
     return (_MARK if page.startswith(_MARK) else "") + text.removeprefix(_MARK)
 
 
 def with_paragraph(page: str, paragraph: str) -> str:
     above = page.rstrip("\r\n")
     return saved_like(page, (f"{above}\n\n" if above else "") + paragraph.rstrip("\r\n") + "\n")
+
+
+def replacing(page: str, text: str) -> str:
+    """Editors add and drop blank lines at the end of a file, so the page keeps its own ending."""
+    if not text.strip():
+        raise QuadrangleError("invalid", "The file is empty. Give the whole new page.")
+    ending = page[len(page.rstrip()) :] if page.strip() else "\n"
+    return saved_like(page, text.rstrip() + ending)

@@ -14,7 +14,8 @@ def inert(text: str) -> str:
 
 
 def say(text: str, stream: TextIO | None = None) -> None:
-    print(inert(text), file=stream)
+    stream = stream or sys.stdout
+    print(inert(text).encode(stream.encoding, "backslashreplace").decode(stream.encoding), file=stream)
 
 
 def say_json(value: object) -> None:

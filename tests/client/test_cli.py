@@ -34,6 +34,7 @@ def test_a_page_edited_on_windows_proposes_only_what_was_changed(campus, quadran
 def test_a_file_may_start_a_page_but_a_paragraph_needs_one(campus, quadrangle):
     new_page = ("propose", "platform", "runbooks/new.md", "--summary", "New")
     assert "no such page" in quadrangle(campus.mia, *new_page, "--append", "Text", status=1)
+    assert "The file is empty" in quadrangle(campus.mia, *new_page, "--file", "-", status=1)
     assert "waiting for review" in quadrangle(campus.mia, *new_page, "--file", "-", feed="Text\n")
 
 
@@ -55,3 +56,8 @@ def test_json_may_stand_on_either_side_of_the_command_and_covers_errors(campus, 
     refusal = quadrangle(campus.mia, "call", "people.list", "--json", status=1)
     assert json.loads(refusal)["code"] == "forbidden"
     assert "not JSON" in quadrangle(campus.mia, "call", "me.get", "{team}", status=1)
+
+
+def test_a_terminal_without_unicode_gets_escapes(campus, quadrangle):
+    campus.mia("memory.record", events=[{"text": "The café"}])
+    assert "The caf\\xe9" in quadrangle(campus.mia, "search", "cafe", PYTHONIOENCODING="ascii")
