@@ -36,7 +36,21 @@ PUSH = Limit("A push, as sent,", 100 * MIB)
 PUSH_INFLATED = Limit("A push, once inflated,", 250 * MIB)
 PUSH_OBJECTS = Limit("The number of git objects in a push", 200_000, "objects")
 PUSH_LISTING = Limit("The list of paths that a push changes", 16 * MIB)
+AGENT_COMMITS = Limit("An agent's push", 100, "commits")
 VAULT_LISTING = Limit("The list of all a vault's paths, with 100 bytes added for each,", 32 * MIB)
 DEPTH = Limit("The nesting of folders in a vault", 32, "levels")
 
-LIMITS = (REQUEST, EVENT, BATCH, PAGE, FILE, PUSH, PUSH_INFLATED, PUSH_OBJECTS, PUSH_LISTING, VAULT_LISTING, DEPTH)
+LIMITS = (
+    REQUEST,
+    EVENT,
+    BATCH,
+    PAGE,
+    FILE,
+    PUSH,
+    PUSH_INFLATED,
+    PUSH_OBJECTS,
+    PUSH_LISTING,
+    AGENT_COMMITS,
+    VAULT_LISTING,
+    DEPTH,
+)

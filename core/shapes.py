@@ -69,7 +69,7 @@ def _folder(path: str) -> str:
 
 
 def _utc(moment: datetime) -> datetime:
-    if not 1000 <= moment.year < 9999:
+    if not datetime(1000, 1, 1, tzinfo=UTC) <= moment < datetime(9999, 1, 1, tzinfo=UTC):
         raise ValueError("must be in the years 1000 to 9998")
     return moment.astimezone(UTC)
 

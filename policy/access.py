@@ -12,6 +12,7 @@ from policy.caller import Caller, Resource, StoreAccess
 HUMANS_ONLY = (
     "An agent may not do this; ask the person you work for. To change a team page, propose it with proposals.create."
 )
+_OVER_A_WHOLE_STORE = frozenset({"members.set", "members.remove", "sharing.set", "zones.set", "audit.read"})
 
 
 @cache
@@ -37,6 +38,8 @@ def roles_for(action: str) -> list[str]:
 
 def check_role(caller: Caller, resource: Resource, action: str) -> None:
     if allows(resource.roles, caller.kind, action):
+        if action in _OVER_A_WHOLE_STORE and resource.store and resource.store.folders is not None:
+            raise Forbidden("This concerns the whole vault, and your token reaches only some of its folders.")
         return
     if caller.kind == "agent" and allows(resource.roles, "human", action):
         raise Forbidden(HUMANS_ONLY)

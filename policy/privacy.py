@@ -8,8 +8,9 @@ import re
 FRONTMATTER = re.compile(r"\A\ufeff?---[ \t]*\r?\n(.*?\n)??---[ \t]*(?:\r?\n|\Z)", re.DOTALL)
 
 _TAG = re.compile(r"(?<![\w/&#\\])(?<!\]\()(?<!\[\[)#(?:private|1on1)(?![\w-])", re.IGNORECASE)
-_FLAG = re.compile(r"""^["']?private["']?[ \t]*:[ \t]*["']?(?:true|yes|on)\b""", re.IGNORECASE | re.MULTILINE)
-_TAGS = re.compile(r"""^["']?tags["']?[ \t]*:.*(?:\n[ \t-].*)*""", re.IGNORECASE | re.MULTILINE)
+_KEY = r"""(?:^|[{,])[ \t]*+["']?%s["']?[ \t]*:"""
+_FLAG = re.compile(_KEY % "private" + r"""(?:\s|#.*|[!&]\S+)*+["']?(?:true|yes|on)\b""", re.IGNORECASE | re.MULTILINE)
+_TAGS = re.compile(_KEY % "tags?" + r"(?:\s*+\[[^\]]*|.*(?:\n(?:[ \t#-].*|\r?$))*+)", re.IGNORECASE | re.MULTILINE)
 _LISTED = re.compile(r"(?<![\w/#-])(?:private|1on1)(?![\w-])", re.IGNORECASE)
 
 

@@ -22,7 +22,7 @@ MOST_FINDINGS = 200
 # Looking for phone numbers is slow, and they only warn, so that search stops here. What blocks is sought everywhere.
 _CONTACTS_WITHIN = 50_000
 
-_OWN_SECRET = re.compile(rb"\bqd[a-z]_[0-9a-f]{92}\b")
+_OWN_SECRET = re.compile(rb"qd[a-z]_[0-9a-f]{92}")
 _PASSWORD = re.compile(r"(?i)(?:password|secret|token)(?: is | ?[:=] ?)[\"'`]?(?=[^\s\"'`]{0,99}\d)([^\s\"'`]{8,100})")
 
 
@@ -70,8 +70,7 @@ class Screener:
         if contacts:
             spans += recognizers.contacts(text[:_CONTACTS_WITHIN])
             spans += _people(text[:_CONTACTS_WITHIN], names)
-        if not private_marks(known):
-            spans += [(PRIVATE_NOTE, start, end, True) for start, end in private_marks(text)]
+        spans += [(PRIVATE_NOTE, start, end, True) for start, end in _new_marks(text, known)]
         findings: list[Finding] = []
         seen: dict[str, bool] = {}
         for kind, start, end, blocks in sorted(spans, key=lambda span: (not span[3], span[1])):
@@ -99,6 +98,16 @@ def refuse_blocked(findings: Sequence[Finding], where: str) -> None:
             f"{where}: screening found {listed}. Remove it and try again.",
             findings=[finding.model_dump() for finding in findings],
         )
+
+
+def _new_marks(text: str, known: str) -> list[tuple[int, int]]:
+    """A page may explain `#private`. That excuses the line that does so, and no other."""
+
+    def around(whole: str, start: int, end: int) -> tuple[str, str]:
+        return whole[max(0, start - 200) : start].rpartition("\n")[2], whole[end : end + 200].partition("\n")[0].strip()
+
+    old = {around(known, *mark) for mark in private_marks(known)}
+    return [mark for mark in private_marks(text) if around(text, *mark) not in old]
 
 
 def _people(text: str, names: Collection[str]) -> Iterator[tuple[str, int, int, bool]]:

@@ -63,8 +63,8 @@ def record(landed: Landed) -> None:
         proposal = db.merge(Proposal.model_validate(row))
         if draft := db.get(Draft, proposal.id):
             db.delete(draft)
-            # A decision on the submitted revision must not lose the author's newer, private one.
-            if proposal.state in ("approved", "rejected"):
+            # A private update that was never submitted is not lost when the proposal moves on without it.
+            if draft.content != proposal.content:
                 db.add(Draft(**draft.model_dump(exclude={"id"}), id=new_id()))
 
 

@@ -1,10 +1,13 @@
 """Proposals that arrive by git: a new file in `proposals/` opens one, and its author may change or delete it."""
 
+import math
+
 from sqlmodel import select
 
 from core.errors import Forbidden, Problem
 from policy.screening import refuse_blocked
 from proposals import files, landing
+from proposals.merge import applies
 from proposals.models import Draft, Proposal
 from proposals.revisions import draft_of
 from tenancy.directory import shares_automatically
@@ -12,6 +15,8 @@ from vaults.git import FILES, Entry
 from vaults.pages import text_of
 from vaults.paths import PROPOSALS
 from vaults.push_rules import Push
+
+_VERSIONS_COMPARED = 10
 
 
 def check_push(push: Push) -> None:
@@ -70,5 +75,22 @@ def _change(push: Push, entry: Entry, earlier: Proposal | None) -> list[Proposal
     path, summary, page = files.parse(text_of(content))
     with call.read() as db:
         latest = (db.get(Draft, earlier.id) or earlier) if earlier else None
-    base = earlier.base if earlier and earlier.path == path else push.base_of(entry.path)
+    base = _base_of(push, entry.path, path, page.encode())
+    if earlier and earlier.path == path and applies(push.vault, earlier.base, path, page):
+        base = earlier.base
     return [landing.opened(draft_of(push.vault, path, page, summary, base, latest), entry.path)]
+
+
+def _base_of(push: Push, file: str, target: str, page: bytes) -> str | None:
+    """The vault as the author had it when they wrote the file, which may be older than what they have pulled since.
+
+    A rebase hides that, so then it is the recent version of the target that their page is closest to.
+    """
+    repository, head = push.incoming, push.vault.head
+    written = next(iter(repository.last_changes(push.new, file, 1)), push.new)
+    base = head and repository.common_ancestor(head, written)
+    if base is None or not repository.was_rewritten(written):
+        return base
+    versions = [base, *repository.last_changes(base, target, _VERSIONS_COMPARED)[1:]]
+    diffs = {commit: repository.diff(repository.read(commit, target) or b"", page) for commit in versions}
+    return min(diffs, key=lambda commit: diffs[commit].count("\n+") + diffs[commit].count("\n-") or math.inf)

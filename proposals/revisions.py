@@ -6,7 +6,7 @@ from core.ids import new_id
 from policy.screening import refuse_blocked
 from proposals.models import Draft, Revision
 from tenancy.directory import full_names
-from vaults.pages import text_of
+from vaults.pages import check_faithful, text_of
 from vaults.vault import Vault
 
 
@@ -22,6 +22,7 @@ def draft_of(vault: Vault, path: str, content: str, summary: str, base: str | No
     if original == content.encode():
         raise Invalid("content: is the same as the page, so there is nothing to propose.")
     vault.check_room(path)
+    check_faithful(original, content)
     with call.read() as db:
         names = full_names(db)
     screener = call.runtime.screener

@@ -17,7 +17,7 @@ def routes(dispatcher: Dispatcher) -> fastapi.APIRouter:
     router = fastapi.APIRouter()
     description = cache(lambda: to_json(openapi.describe()))
 
-    @router.api_route("/api/v1/{operation:path}", methods=["GET", "POST", "PUT", "PATCH", "DELETE"])
+    @router.api_route("/api/v1/{operation:path}", methods=["GET", "POST", "PUT", "PATCH", "DELETE", "OPTIONS"])
     async def call(operation: str, http: fastapi.Request) -> Response:
         try:
             if http.method != "POST":
@@ -33,11 +33,11 @@ def routes(dispatcher: Dispatcher) -> fastapi.APIRouter:
     def describe() -> Response:
         return Response(description(), media_type="application/json")
 
-    @router.get("/healthz")
+    @router.api_route("/healthz", methods=["GET", "HEAD"])
     async def alive() -> Response:
         return JSONResponse({"status": "ok"})
 
-    @router.get("/readyz")
+    @router.api_route("/readyz", methods=["GET", "HEAD"])
     def ready() -> Response:
         reachable = dispatcher.runtime.database.reachable()
         return JSONResponse({"status": "ok" if reachable else "no database"}, 200 if reachable else 503)

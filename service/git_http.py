@@ -1,59 +1,85 @@
 """The git surface: smart HTTP at `/git/<org>/<vault>.git`."""
 
 import base64
+import tempfile
 import zlib
 from collections.abc import Callable, Iterator
-from contextlib import suppress
-from typing import Any
+from functools import partial
+from typing import IO, Any
 
-import anyio.from_thread
 import fastapi
+from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import PlainTextResponse, Response, StreamingResponse
-from starlette.requests import ClientDisconnect
 
 from core import limits
 from core.errors import Invalid, Problem
 from service import pkt_lines
 from service.dispatch import Dispatcher, Request
-from service.transport import address_of, bearer_token, problem_headers
+from service.transport import address_of, bearer_token, problem_headers, received
 from service.validation import Streamed
 
 _NO_CACHE = {"Cache-Control": "no-store"}
-_INFLATE_AT_ONCE = 2**20
+_CHUNK = 2**20
 
 
 def routes(dispatcher: Dispatcher) -> fastapi.APIRouter:
-    router = fastapi.APIRouter(prefix="/git/{org}/{vault}.git")
-
-    def call(http: fastapi.Request, operation: str, **fields: Any) -> Any:
-        wanted = http.headers.get("git-protocol", "").split(":")
-        body = Streamed(http.path_params, protocol="version=2" if "version=2" in wanted else "", **fields)
-        return dispatcher.dispatch(Request(operation, body, _token(http), "git", address_of(http)))
+    router = fastapi.APIRouter(prefix="/git/{org}/{vault}")
+    call = partial(_call, dispatcher)
 
     @router.get("/info/refs")
     def advertise(http: fastapi.Request, service: str = "") -> Response:
-        return _answer(lambda: _advertisement(service, lambda operation: call(http, operation).chunks))
+        try:
+            return _advertisement(service, lambda operation: call(http, operation).chunks)
+        except Problem as problem:
+            return _refusal(problem)
 
     @router.post("/git-upload-pack")
-    def fetch(http: fastapi.Request) -> Response:
-        return _answer(
-            lambda: _stream(call(http, "git.fetch", request=_body(http, limits.REQUEST)).chunks, "upload-pack-result")
-        )
+    async def fetch(http: fastapi.Request) -> Response:
+        def respond(body: Iterator[bytes]) -> Response:
+            return _stream(call(http, "git.fetch", request=body).chunks, "upload-pack-result")
+
+        return await _with_body(dispatcher, http, "git.fetch", limits.REQUEST, respond)
 
     @router.post("/git-receive-pack")
-    def push(http: fastapi.Request) -> Response:
-        return _answer(lambda: _receive(http, call))
+    async def push(http: fastapi.Request) -> Response:
+        return await _with_body(dispatcher, http, "git.push", limits.PUSH, partial(_receive, partial(call, http)))
 
     return router
 
 
-def _answer(respond: Callable[[], Response]) -> Response:
-    """Git shows a plain-text error to its user."""
+def _call(dispatcher: Dispatcher, http: fastapi.Request, operation: str, **fields: Any) -> Any:
+    wanted = http.headers.get("git-protocol", "").split(":")
+    remote = {"org": http.path_params["org"], "vault": http.path_params["vault"].removesuffix(".git")}
+    body = Streamed(remote, protocol="version=2" if "version=2" in wanted else "", **fields)
+    return dispatcher.dispatch(Request(operation, body, _token(http), "git", address_of(http)))
+
+
+async def _with_body(
+    dispatcher: Dispatcher,
+    http: fastapi.Request,
+    operation: str,
+    limit: limits.Limit,
+    respond: Callable[[Iterator[bytes]], Response],
+) -> Response:
+    """Only a valid token's body is read, and it is on disk before a worker thread is taken for it."""
     try:
-        return respond()
+        if not await run_in_threadpool(dispatcher.accepts, _token(http)):
+            await run_in_threadpool(_call, dispatcher, http, operation)
+        with tempfile.SpooledTemporaryFile(_CHUNK) as spool:
+            async for chunk in received(http):
+                spool.write(chunk)
+                if spool.tell() > limit.most:
+                    break
+            spool.seek(0)
+            return await run_in_threadpool(respond, _body(http, spool, limit))
     except Problem as problem:
-        detail = "Give any user name, and a token as the password." if problem.status == 401 else problem.detail
-        return PlainTextResponse(f"{detail}\n", problem.status, problem_headers(problem, "Basic"))
+        return _refusal(problem)
+
+
+def _refusal(problem: Problem) -> Response:
+    """Git shows a plain-text error to its user."""
+    detail = "Give any user name, and a token as the password." if problem.status == 401 else problem.detail
+    return PlainTextResponse(f"{detail}\n", problem.status, problem_headers(problem, "Basic"))
 
 
 def _stream(chunks: Iterator[bytes], kind: str) -> Response:
@@ -70,22 +96,18 @@ def _advertisement(service: str, call: Callable[[str], Iterator[bytes]]) -> Resp
     return Response(refs, media_type=f"application/x-{service}-advertisement", headers=_NO_CACHE)
 
 
-def _receive(http: fastapi.Request, call: Callable[..., Any]) -> Response:
-    push = pkt_lines.read_push(_body(http, limits.PUSH))
+def _receive(call: Callable[..., Any], body: Iterator[bytes]) -> Response:
+    push = pkt_lines.read_push(body)
     if not push.updates:
         # Before a large push, git tries its credentials on an empty one.
-        call(http, "git.offer")
+        call("git.offer")
         return _stream(iter(()), "receive-pack-result")
     try:
-        report = pkt_lines.report(push, call(http, "git.push", updates=push.updates, pack=push.pack).warnings, None)
+        report = pkt_lines.report(push, call("git.push", updates=push.updates, pack=push.pack).warnings, None)
     except Problem as problem:
         if problem.status in (401, 404, 429):
             raise
         report = pkt_lines.report(push, [problem.detail], problem.code)
-        # Git reads the answer only once it has sent everything.
-        with suppress(Problem):
-            for _ in push.pack:
-                pass
     return _stream(iter([report]), "receive-pack-result")
 
 
@@ -99,9 +121,9 @@ def _token(http: fastapi.Request) -> str | None:
         return None
 
 
-def _body(http: fastapi.Request, limit: limits.Limit) -> Iterator[bytes]:
+def _body(http: fastapi.Request, spool: IO[bytes], limit: limits.Limit) -> Iterator[bytes]:
     """The request's body, inflated if need be, and read only as far as a handler asks for it."""
-    chunks = _received(http)
+    chunks = iter(partial(spool.read, _CHUNK), b"")
     size = 0
     for chunk in _inflated(chunks) if http.headers.get("content-encoding") in ("gzip", "x-gzip") else chunks:
         size += len(chunk)
@@ -109,24 +131,12 @@ def _body(http: fastapi.Request, limit: limits.Limit) -> Iterator[bytes]:
         yield chunk
 
 
-def _received(http: fastapi.Request) -> Iterator[bytes]:
-    stream = http.stream()
-
-    async def following() -> bytes | None:
-        return await anext(stream, None)
-
-    try:
-        yield from iter(lambda: anyio.from_thread.run(following), None)
-    except ClientDisconnect:
-        raise Invalid("The connection closed before the request was complete.") from None
-
-
 def _inflated(chunks: Iterator[bytes]) -> Iterator[bytes]:
     inflater = zlib.decompressobj(zlib.MAX_WBITS | 16)
     try:
         for chunk in chunks:
             while chunk and not inflater.eof:
-                yield inflater.decompress(chunk, _INFLATE_AT_ONCE)
+                yield inflater.decompress(chunk, _CHUNK)
                 chunk = inflater.unconsumed_tail
         yield inflater.flush()
     except zlib.error:

@@ -1,12 +1,17 @@
 """What the HTTP surfaces share: reading credentials and bodies, and answering with a problem."""
 
+import asyncio
+from collections.abc import AsyncIterator
+
 from fastapi import Request
 from fastapi.responses import JSONResponse
+from starlette.requests import ClientDisconnect
 
 from core import limits
-from core.errors import Problem
+from core.errors import Invalid, Problem
 
 PROBLEM_JSON = "application/problem+json"
+_STALLED_SECONDS = 120
 
 
 def bearer_token(request: Request) -> str | None:
@@ -25,10 +30,20 @@ def is_foreign(request: Request, public_url: str) -> bool:
     return origin is not None and origin not in own
 
 
+async def received(request: Request) -> AsyncIterator[bytes]:
+    """The body as it arrives. No worker thread waits for it."""
+    stream = request.stream()
+    try:
+        while chunk := await asyncio.wait_for(anext(stream, b""), _STALLED_SECONDS):
+            yield chunk
+    except (TimeoutError, ClientDisconnect):
+        raise Invalid("The request stopped before it was complete. Send it again.") from None
+
+
 async def read_body(request: Request) -> bytes:
     """Refuses at the first byte past the limit, whatever Content-Length says."""
     body = bytearray()
-    async for chunk in request.stream():
+    async for chunk in received(request):
         body += chunk
         limits.REQUEST.check(len(body))
     return bytes(body)

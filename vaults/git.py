@@ -97,9 +97,16 @@ class Repository:
         with self._process("merge-base", one, other, check=False) as output:
             return output.read().decode().strip() or None
 
-    def last_change(self, commit: str, path: str) -> str:
-        """The newest commit up to `commit` that wrote `path`."""
-        return self._run("rev-list", "--max-count=1", "--stdin", feed=_lines([commit, "--", path])).decode().strip()
+    def last_changes(self, commit: str, path: str, most: int) -> list[str]:
+        """The newest commits up to `commit` that wrote `path`."""
+        return (
+            self._run("rev-list", f"--max-count={most}", "--stdin", feed=_lines([commit, "--", path])).decode().split()
+        )
+
+    def was_rewritten(self, commit: str) -> bool:
+        """Whether it was committed at another time than it was written, as after a rebase."""
+        written, committed = self._run("log", "--max-count=1", "--format=%at %ct", commit).split()
+        return written != committed
 
     def kinds(self, commit: str, paths: Sequence[str]) -> list[str | None]:
         """`blob`, `tree` or None for each path."""

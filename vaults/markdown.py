@@ -1,5 +1,7 @@
 """Markdown as Obsidian writes it: CommonMark with tables, wikilinks and tags. Raw HTML stays text."""
 
+from itertools import islice
+
 import regex
 from markdown_it import MarkdownIt
 from markdown_it.rules_inline import StateInline
@@ -8,11 +10,26 @@ from mdit_py_plugins.footnote import footnote_plugin
 
 WIKILINK = regex.compile(r"!?\[\[([^\[\]\n]{1,500})\]\]")
 _TAG = regex.compile(r"#([\p{L}\p{N}\p{M}\p{So}\p{Emoji_Modifier}\u200d_/-]{1,200})")
+# Parsing costs up to 20 microseconds for each of these marks, and a kilobyte for each table cell.
+_MARK = regex.compile(r"[\n\[*_`<>&$~#\\!+-]")
+_MOST_MARKS, _MOST_CELLS = 50_000, 50_000
+
+
+def affordable(body: str) -> str:
+    """As much of a page as is parsed, which for all but a machine's output is the whole."""
+    last = next(islice(_MARK.finditer(body), _MOST_MARKS, None), None)
+    return body[: last.start()] if last else body
+
+
+def has_affordable_tables(body: str) -> bool:
+    """A row with one character is padded to the width of its table, so a few kilobytes can hold millions of cells."""
+    blocks = (regex.split(r"\r\n?|\n", block) for block in regex.split(r"\n[ \t]*\r?\n", body))
+    return sum(len(rows) * max(row.count("|") for row in rows) for rows in blocks) <= _MOST_CELLS
 
 
 def parser() -> MarkdownIt:
-    """Adds the tokens `wikilink`, whose content is what the brackets hold, and `hashtag`."""
-    markdown = MarkdownIt("commonmark", {"html": False}).enable(["table", "strikethrough"])
+    """Adds the tokens `wikilink`, whose content is what the brackets hold, and `hashtag`. Tables are off."""
+    markdown = MarkdownIt("commonmark", {"html": False}).enable("strikethrough")
     markdown.use(footnote_plugin, inline=False).use(dollarmath_plugin, allow_space=False, allow_digits=False)
     markdown.inline.ruler.before("link", "wikilink", _wikilink)
     markdown.inline.ruler.before("link", "hashtag", _hashtag)

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from core.errors import Invalid
 from policy.privacy import is_private
 from vaults import links, markdown, paths, properties
 
@@ -27,12 +28,20 @@ def text_of(content: bytes) -> str:
     return content.decode(errors="replace")
 
 
+def check_faithful(stored: bytes | None, content: str) -> None:
+    """Refuse to write back the stand-ins that `text_of` gave for bytes that are not UTF-8."""
+    if stored and "\ufffd" in content and text_of(stored).encode() != stored:
+        raise Invalid(
+            "content: the page is not saved as UTF-8, and this would lose its accents. Save it as UTF-8 first."
+        )
+
+
 def parse(path: str, text: str) -> Parsed:
     found, body = properties.split(text)
     tags = [tag.removeprefix("#") for tag in found.get("tags", ()) if not re.search(r"[\s,]", tag)]
     inside = (link for values in found.values() for value in values for link in markdown.WIKILINK.findall(value))
     targets = [markdown.wikilink_target(link) for link in inside]
-    for token in (child for block in _PARSER.parse(body) for child in block.children or ()):
+    for token in (child for block in _PARSER.parse(markdown.affordable(body)) for child in block.children or ()):
         if token.type == "hashtag":
             tags.append(token.content)
         elif token.type == "wikilink":
@@ -44,7 +53,7 @@ def parse(path: str, text: str) -> Parsed:
         title=(properties.first(found, "title") or paths.stem(path))[:_LONGEST_PROPERTY],
         owner=owner.strip().lower()[:_LONGEST_PROPERTY] if owner else None,
         locked=(properties.first(found, "locked") or "").lower() in ("true", "yes", "on"),
-        private=is_private(text),
+        private=is_private(text) or is_private(" ".join(f"#{tag}" for tag in found.get("tags", ()))),
         tags=list({tag.casefold(): tag for tag in reversed(tags)}.values())[::-1],
         targets=[target for target in dict.fromkeys(targets) if links.names_a_page(target)],
     )

@@ -13,7 +13,7 @@ PROPOSALS = "proposals"
 _LONGEST_PATH, _LONGEST_NAME = 1000, 255
 _INVISIBLE = re.compile("[\u200c-\u200f\u202a-\u202e\u206a-\u206f\ufeff]")
 # Windows also knows a folder such as .obsidian by a short name, OBSIDI~1.
-_SHORT_NAME = re.compile(r"[^.~]{1,6}~\d")
+_SHORT_NAME = re.compile(r"[^.~]{1,6}~\d[. ]*(?::.*)?")
 
 
 def fold(path: str) -> str:

@@ -18,6 +18,7 @@ from vaults.vault import Vault
 # A first import can be large, and warnings only inform, so looking for them stops after this much text.
 _WARN_WITHIN = 2 * limits.MIB
 _CONTACTS_WITHIN = 100 * limits.KIB
+_TEXT_FILES = (".md", ".txt", ".csv", ".tsv", ".canvas")
 _MOST_LISTED = 10
 
 
@@ -39,18 +40,18 @@ class Push:
     warnings: list[str] = field(default_factory=list)
     notes: dict[str, Any] = field(default_factory=dict)
 
-    def base_of(self, path: str) -> str | None:
-        """The vault as the pusher had it when they wrote `path`, which may be older than what they merged since."""
-        head = self.vault.head
-        return head and self.incoming.common_ancestor(head, self.incoming.last_change(self.new, path))
-
 
 def inspect(vault: Vault, incoming: Repository, new: str) -> Push:
     commits = incoming.commits(vault.head, new)
     trees.check_expansion(incoming, commits)
     changes = incoming.changes(vault.head, new)
-    push = Push(vault, incoming, new, commits, changes, list(dict.fromkeys([*changes, *incoming.changes_in(commits)])))
-    call = vault.call
+    touched, call = [*changes, *incoming.changes_in(commits)], vault.call
+    if call.caller.kind == "agent" and vault.head:
+        limits.AGENT_COMMITS.check(len(commits))
+        # A merge that takes an old parent's side differs from neither all its parents nor, once undone, the head.
+        for commit in commits:
+            touched += incoming.changes(incoming.common_ancestor(vault.head, commit), commit)
+    push = Push(vault, incoming, new, commits, changes, list(dict.fromkeys(touched)))
     _check_files(push)
     if call.store.personal:
         if call.caller.kind == "agent":
@@ -95,6 +96,7 @@ def _check_own_agent(push: Push) -> None:
     with call.read() as db:
         locked = set(db.exec(select(Page.path).where(Page.store_id == call.store.id, col(Page.locked))))
     folders = {path[:at] for path in {entry.path for entry in push.touched} for at, c in enumerate(path) if c == "/"}
+    folders -= locked
     files = (entry for entry in push.touched if entry.path not in folders or entry.mode in FILES)
     if stray := _strays(entry for entry in files if entry.path in locked or not paths.is_page(entry.path)):
         raise Forbidden(f"{stray}: an agent may change only Markdown pages that are not locked.")
@@ -122,7 +124,7 @@ def _warn(push: Push) -> None:
     call, found, read = push.vault.call, [], 0
     with call.read() as db:
         names = full_names(db)
-    changed = [entry for entry in push.changes if entry.mode in FILES and paths.is_page(entry.path)]
+    changed = [entry for entry in push.changes if entry.mode in FILES and entry.path.lower().endswith(_TEXT_FILES)]
     for entry, content in zip(changed, push.incoming.contents([entry.object_id for entry in changed]), strict=True):
         read += len(content)
         if read > _WARN_WITHIN:

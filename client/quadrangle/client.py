@@ -40,7 +40,7 @@ class Client:
         """Run one operation. A write that is repeated with the same `idempotency_key` takes effect once."""
         headers = {"Content-Type": "application/json"}
         if idempotency_key is not None:
-            headers["Idempotency-Key"] = quote(idempotency_key)
+            headers["Idempotency-Key"] = quote(str(idempotency_key))
         address = f"{self.url}/api/v1/{quote(operation, safe='', errors='replace')}"
         try:
             reply = self._http.post(address, content=json.dumps(fields), headers=headers)

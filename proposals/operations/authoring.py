@@ -8,13 +8,15 @@ from pydantic import AfterValidator, Field
 from core.database import TenantSession
 from core.errors import Conflict
 from core.shapes import ById, Input, Output, TeamName, one_line
+from policy.access import check_residency
 from policy.call import Call
-from policy.caller import Caller, Resource
+from policy.caller import PERSONAL_VAULT, Caller, Resource
 from policy.operation import operation
-from policy.resources import named_team
+from policy.resources import named_team, of_vault
 from policy.screening import Finding
 from proposals import access, landing
 from proposals.files import LONGEST_SUMMARY
+from proposals.merge import applies
 from proposals.models import Draft, Revision
 from proposals.revisions import draft_of
 from tenancy.directory import shares_automatically
@@ -37,7 +39,9 @@ class NewProposal(Input):
 class NewContent(ById):
     content: str = Field(description="The whole new page.")
     summary: Summary | None = None
-    base: Commit | None = Field(None, description="The commit that you read, if you have read the page again.")
+    base: Commit | None = Field(
+        None, description="The commit that you read. The default is the earlier one, or if that conflicts the current."
+    )
 
 
 class OneRevision(ById):
@@ -71,6 +75,11 @@ def _crosses_at_once(call: Call) -> bool:
         return call.caller.kind == "human" or shares_automatically(db, call.store.id, call.caller.person_id)
 
 
+def _keep_private(call: Call, draft: Draft) -> None:
+    check_residency(call.caller, of_vault(call.caller, PERSONAL_VAULT))
+    call.transaction().merge(draft)
+
+
 def _undecided(call: Call, proposal_id: str) -> access.Seen:
     with call.read() as db:
         seen = access.load(db, call.caller, proposal_id)
@@ -88,7 +97,7 @@ def create(call: Call, args: NewProposal) -> Standing:
     if _crosses_at_once(call):
         return _standing(landing.share(vault, draft, None), "open")
     call.entry.resource = draft.id
-    call.transaction().add(draft)
+    _keep_private(call, draft)
     return _standing(draft, "draft")
 
 
@@ -98,13 +107,14 @@ def update(call: Call, args: NewContent) -> Standing:
     an open proposal stays private until its owner submits it."""
     vault = Vault.lock(call)
     seen = _undecided(call, args.id)
-    earlier = seen.latest
-    draft = draft_of(
-        vault, earlier.path, args.content, args.summary or earlier.summary, args.base or earlier.base, earlier
-    )
-    if seen.shared and _crosses_at_once(call):
-        return _standing(landing.share(vault, draft, seen.shared), "open")
-    call.transaction().merge(draft)
+    shared = seen.shared if _crosses_at_once(call) else None
+    # Nothing of a private update goes to the team unless it is sent again or submitted.
+    earlier = shared or seen.latest
+    base = args.base or (earlier.base if applies(vault, earlier.base, earlier.path, args.content) else vault.head)
+    draft = draft_of(vault, earlier.path, args.content, args.summary or earlier.summary, base, seen.latest)
+    if shared:
+        return _standing(landing.share(vault, draft, shared), "open")
+    _keep_private(call, draft)
     return _standing(draft, seen.state)
 
 

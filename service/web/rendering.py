@@ -69,10 +69,13 @@ def _adapted(rule: Callable[[Token, _Place], Markup]) -> Callable[..., str]:
     return render
 
 
-_PARSER = markdown.parser()
+_PARSER = markdown.parser().enable("table")
 for _kind, _rule in _RULES.items():
     _PARSER.add_render_rule(_kind, _adapted(_rule))
 
 
 def render(vault: str, path: str, content: str, linked: Sequence[str]) -> Markup:
-    return Markup(_PARSER.render(properties.split(content)[1], {"place": _Place(vault, path, linked)}))
+    body = properties.split(content)[1]
+    if markdown.affordable(body) != body or not markdown.has_affordable_tables(body):
+        return Markup("<pre>{}</pre>").format(body)
+    return Markup(_PARSER.render(body, {"place": _Place(vault, path, linked)}))

@@ -2,6 +2,7 @@
 
 from fastapi import APIRouter, Response
 
+from core.errors import NotFound
 from service.web.visit import Visiting
 
 router = APIRouter()
@@ -9,9 +10,10 @@ router = APIRouter()
 
 @router.get("/teams/{slug}")
 def members_page(visit: Visiting, slug: str) -> Response:
-    teams = {team.team: team for team in visit.me.teams}
-    members = list(visit.items("members.list", team=slug))
-    return visit.page("members.html", team=teams[slug], members=members)
+    team = next((team for team in visit.me.teams if team.team == slug), None)
+    if team is None:
+        raise NotFound("team")
+    return visit.page("members.html", team=team, members=list(visit.items("members.list", team=slug)))
 
 
 @router.post("/teams/{slug}")

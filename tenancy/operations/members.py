@@ -7,7 +7,7 @@ from pydantic import Field
 from sqlmodel import col, select
 
 from core.database import TenantSession
-from core.errors import NotFound
+from core.errors import Conflict, NotFound
 from core.paging import Listing, Paged, page_of
 from core.shapes import Done, Email, Input, Output, TeamName
 from policy.call import Call
@@ -60,6 +60,28 @@ def list_teams(call: Call, args: Paged) -> Listing[TeamEntry]:
     with call.read() as db:
         teams, after = page_of(db, select(Team), [Team.slug], args)
     return Listing(items=[TeamEntry.model_validate(team) for team in teams], next=after)
+
+
+@operation("teams.appoint", "organization.administer", administration, writes=True)
+def appoint(call: Call, args: OneMember) -> Done:
+    """Make one of a team's people its steward, when every steward has been deactivated. It lets nobody new in."""
+    with call.read() as db:
+        team = db.exec(select(Team).where(Team.slug == args.team)).first()
+    if team is None:
+        raise NotFound("team")
+    call.entry.chain = team.id
+    db = call.transaction()
+    active = select(Membership).where(
+        Membership.team_id == team.id, Membership.person_id == Person.id, col(Person.active)
+    )
+    members = {membership.person_id: membership for membership in db.exec(active)}
+    if any(membership.role == "steward" for membership in members.values()):
+        raise Conflict("This team has a steward, who decides its roles.")
+    call.entry.resource = active_person(db, args.email).id
+    if call.entry.resource not in members:
+        raise NotFound("member")
+    members[call.entry.resource].role = "steward"
+    return Done()
 
 
 @operation("members.list", "team.browse", named_team)

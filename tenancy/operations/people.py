@@ -3,7 +3,7 @@
 from pydantic import Field
 from sqlmodel import col, select
 
-from core.errors import Conflict
+from core.errors import Conflict, NotFound
 from core.paging import Listing, Paged, page_of
 from core.shapes import Done, Email, Input, Line, Output, Slug
 from policy.call import Call
@@ -50,9 +50,8 @@ def invite(call: Call, args: Invite) -> Invited:
     # The person may be accepting their first link at this moment, on their own chain.
     db.refresh(person, with_for_update=True)
     if person.joined_at:
-        raise Conflict(
-            "This person has joined already. If they are locked out, the operator can recover their account."
-        )
+        way_back = "the operator can recover their account" if person.active else "use people.reactivate"
+        raise Conflict(f"This person has joined already. To let them back in, {way_back}.")
     person.name, person.active = args.name, True
     if args.department:
         person.department_id = department_named(db, args.department).id
@@ -103,4 +102,14 @@ def deactivate(call: Call, args: ByEmail) -> Done:
     person.active = False
     revoke_everything(db, person.id, call.now)
     call.entry.resource = person.id
+    return Done()
+
+
+@operation("people.reactivate", "organization.administer", administration, writes=True)
+def reactivate(call: Call, args: ByEmail) -> Done:
+    """Undo a deactivation. The person signs in with their password, and makes new tokens."""
+    person = person_named(call.transaction(), args.email)
+    if person is None or person.erased_at:
+        raise NotFound("person")
+    person.active, call.entry.resource = True, person.id
     return Done()

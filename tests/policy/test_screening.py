@@ -19,6 +19,7 @@ TOKEN = new_secret(AGENT, "0" * 20)
         ("Send it to ", "DE89 3704 0044 0532 0130 00", "IBAN_CODE", True),
         ("Her SSN is ", "536-90-4399", "US_SSN", True),
         ("Пароль 🔑 ", TOKEN, "SECRET", True),
+        ("_", TOKEN, "SECRET", True),
         ("The password is ", "hunter2hunter2", "SECRET", False),
         ("Write to ", "ada@example.edu", "EMAIL_ADDRESS", False),
         ("Call ", "+44 20 7946 0958", "PHONE_NUMBER", False),
@@ -58,6 +59,11 @@ def test_only_what_is_new_to_the_team_is_reported(screener):
     ]
 
 
+def test_a_page_that_mentions_a_private_mark_excuses_only_that_line(screener):
+    known = "Tag your own notes #private to keep them out.\n"
+    assert [finding.line for finding in screener.screen(f"{known}#private Otto is leaving\n", known=known)] == [2]
+
+
 def test_many_warnings_do_not_crowd_out_what_blocks(screener):
     text = "".join(f"person{number}@example.edu\n" for number in range(300)) + CARD
     assert [finding.kind for finding in screener.screen(text) if finding.blocks] == ["CREDIT_CARD"]
@@ -73,6 +79,11 @@ def test_many_warnings_do_not_crowd_out_what_blocks(screener):
         ("---\ntitle: [broken\nprivate: true\n---\n", True),
         ("---\ntags:\n  - work\n  - private\n---\n", True),
         ("---\ntags: [1on1]\n---\n", True),
+        ("---\ntags:\n\n# mine\n  - private\n---\n", True),
+        ("---\ntags: [a,\nprivate]\n---\n", True),
+        ("---\n  private:\n    true\n---\n", True),
+        ("---\n{a: 1, private: true}\n---\n", True),
+        ("---\ntags: [a]\ntitle: Our private cloud\n---\n", False),
         ("---\nprivate: false\n---\nprivate: true", False),
         ("See #private-cloud, [keys](#private), [[#private]] and https://example.edu/#private", False),
     ],

@@ -79,3 +79,22 @@ def test_screening_blocks_what_must_not_cross_wherever_it_is_put(campus, server,
     campus.mia.refused("invalid", "proposals.create", **{**fields, "summary": "B\nApproved-by: Sam"})
     campus.mia.refused("invalid", "proposals.create", **{**fields, "content": TEXT})
     assert server.rows(without=["audit"]) == before
+
+
+def test_a_persons_own_update_neither_publishes_nor_loses_their_agents_private_one(campus, propose):
+    proposal = propose(campus.mia)
+    campus.mia.agent()("proposals.update", id=proposal["id"], content="The agent's\n", summary="Unseen")
+    campus.mia("proposals.update", id=proposal["id"], content="Mia's\n")
+    assert campus.sam("proposals.get", id=proposal["id"])["summary"] == "A change"
+    assert [draft["summary"] for draft in campus.mia.listed("proposals.list", team="platform", state="draft")] == [
+        "Unseen"
+    ]
+
+
+def test_a_draft_obeys_the_zones_of_the_personal_tier(campus, propose):
+    agent, proposal = campus.mia.agent(), propose(campus.mia)
+    campus.mia("zones.set", vault="me", zones=["on-prem"])
+    agent.refused("residency", "proposals.create", team="platform", path=PAGE, content="New", summary="New")
+    agent.refused("residency", "proposals.update", id=proposal["id"], content="New")
+    campus.mia("sharing.set", team="platform", mode="auto")
+    propose(agent)

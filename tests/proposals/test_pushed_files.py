@@ -1,3 +1,5 @@
+import pytest
+
 from tests.support.campus import PAGE, TEXT
 from tests.support.samples import CARD
 
@@ -23,10 +25,14 @@ def test_a_pushed_file_opens_a_proposal_that_only_its_author_changes_or_deletes(
     assert proposals(campus.sam) == [("withdrawn", 2)]
 
 
-def test_a_pushed_proposal_starts_from_the_page_that_its_author_had(campus):
+@pytest.mark.parametrize("pull", ["--no-rebase", "--rebase"])
+def test_a_pushed_proposal_starts_from_the_page_that_its_author_had(campus, pull):
     mia = campus.mia.clone("platform").commit({FILE: file_for(TEXT.replace("Restart", "Update"))})
     campus.sam("pages.put", vault="platform", path=PAGE, content=TEXT.replace("None.", "Some."))
-    mia.pull().push()
+    if pull == "--rebase":
+        mia.git("commit", "--amend", "--no-edit", "--date=2020-01-01T00:00:00Z")
+    mia.git("pull", pull, "--no-edit")
+    mia.push()
     [proposal] = campus.sam.listed("proposals.list", team="platform")
     campus.sam("proposals.approve", id=proposal["id"], revision=1)
     assert mia.pull().read(PAGE) == TEXT.replace("Restart", "Update").replace("None.", "Some.")
@@ -71,6 +77,8 @@ def test_an_agent_cannot_change_a_page_through_a_merge(campus):
     agent = campus.mia.agent().clone("platform")
     reverting = agent.git("commit-tree", "HEAD~1^{tree}", "-p", "HEAD~1", "-p", "HEAD", "-m", "Merge")
     assert PAGE in agent.refused_push("origin", f"{reverting}:main")
+    restoring = agent.git("commit-tree", "HEAD^{tree}", "-p", reverting, "-p", "HEAD", "-m", "Merge")
+    assert PAGE in agent.refused_push("origin", f"{restoring}:main")
 
     agent.git("reset", "--hard", "HEAD~1")
     agent.commit({FILE: file_for(TEXT + "More\n")}).pull().push()

@@ -34,7 +34,8 @@ def test_a_conflict_leaves_the_proposal_open_until_its_author_starts_from_the_ne
     campus.sam.refused("conflict", "proposals.approve", **proposal)
     seen = campus.sam("proposals.get", id=proposal["id"])
     assert (seen["state"], seen["conflicts"], read(campus.sam)["commit"]) == ("open", True, edited["commit"])
-    campus.mia("proposals.update", id=proposal["id"], content=TEXT.replace("Restart", "Update"), base=edited["commit"])
+    campus.mia("proposals.update", id=proposal["id"], content=TEXT.replace("Restart", "Update"))
+    assert "-Reinstall the client." in campus.sam("proposals.get", id=proposal["id"])["diff"]
     campus.sam.refused("conflict", "proposals.approve", **proposal)
     campus.sam("proposals.approve", id=proposal["id"], revision=2)
 

@@ -1,5 +1,7 @@
 import gzip
 import json
+import socket
+from contextlib import ExitStack
 
 import pytest
 
@@ -46,9 +48,10 @@ def test_an_odd_value_in_any_field_of_any_operation_is_never_a_fault(empty_serve
         (b'{"events": [{"text": "A"}, {"txt": "B"}]}', "invalid", "events.1.txt: is not a field"),
         (b'{"events": [{"text": "A", "at": "2030-01-01T00:00:00"}]}', "invalid", "events.0.at"),
         (b'{"events": [{"text": "A", "data": {"n": NaN}}]}', "invalid", "events.0.data"),
+        (b'{"events": [{"text": "A", "at": "1000-01-01T00:00:00+23:59"}]}', "invalid", "events.0.at"),
         (b" " * (8 * 2**20 + 1), "too_large", "8 MiB"),
     ],
-    ids=["cut", "not-utf-8", "deep", "list", "unknown-field", "no-offset", "nan", "large"],
+    ids=["cut", "not-utf-8", "deep", "list", "unknown-field", "no-offset", "nan", "ancient", "large"],
 )
 @pytest.mark.parametrize("cluster", [None], ids=["sqlite"])
 def test_a_bad_body_gets_a_problem_that_names_the_cause_and_stores_nothing(campus, server, body, code, cause):
@@ -67,6 +70,18 @@ def test_git_requests_that_are_garbage_or_inflate_past_the_limit_are_refused(cam
     assert post("receive-pack", b"garbage", **{"Content-Encoding": "gzip"}) == 422
     assert post("upload-pack", gzip.compress(bytes(9 * 2**20)), **{"Content-Encoding": "gzip"}) == 413
     assert post("upload-pack", gzip.compress(b"0000"), **{"Content-Encoding": "gzip"}) == 200
+
+
+def test_stalled_pushes_do_not_hold_up_other_calls(campus, server):
+    opening = (
+        "POST /git/north/platform.git/git-receive-pack HTTP/1.1\r\nHost: test\r\nContent-Length: 1000\r\n"
+        f"Authorization: Bearer {campus.mia.token}\r\n\r\n00"
+    )
+    with ExitStack() as connections:
+        for _ in range(50):
+            stalled = connections.enter_context(socket.create_connection(("127.0.0.1", server.settings.port)))
+            stalled.sendall(opening.encode())
+        assert campus.sam("me.get")["email"] == campus.sam.email
 
 
 def test_a_fault_in_a_handler_is_audited_and_logged_without_its_message(campus, server, monkeypatch, caplog):

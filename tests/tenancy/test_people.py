@@ -126,3 +126,14 @@ def test_a_name_that_is_taken_is_a_conflict(campus):
         campus.admin.refused("conflict", "teams.create", slug=slug, name="Again", steward=campus.sam.email)
     campus.admin.refused("conflict", "departments.create", slug="its", name="Again")
     campus.stranger("departments.create", slug="its", name="Another organization's")
+
+
+def test_a_team_whose_steward_was_deactivated_gets_one_of_its_own_people(campus):
+    campus.admin.refused("conflict", "teams.appoint", team="platform", email=campus.mia.email)
+    campus.admin("people.deactivate", email=campus.sam.email)
+    campus.admin.refused("not_found", "teams.appoint", team="platform", email=campus.admin.email)
+    campus.admin("teams.appoint", team="platform", email=campus.mia.email)
+    assert "teams.appoint" in [entry["operation"] for entry in campus.mia.listed("audit.list", vault="platform")]
+    campus.admin("people.reactivate", email=campus.sam.email)
+    assert campus.sam.email in [member["email"] for member in campus.mia.listed("members.list", team="platform")]
+    campus.sam.refused("unauthenticated", "me.get")

@@ -71,3 +71,11 @@ def test_a_token_scoped_to_folders_has_no_side_door(campus):
 def test_an_admins_scoped_token_does_not_administer(campus):
     campus.admin.new_token("human", teams=[]).refused("forbidden", "people.list")
     campus.admin.new_token("human")("people.list")
+
+
+def test_a_token_scoped_to_folders_does_not_run_the_vault(campus):
+    scoped = campus.sam.new_token("human", folders=["runbooks"])
+    scoped.refused("forbidden", "members.set", team="platform", email=campus.otto.email, role="steward")
+    scoped.refused("forbidden", "zones.set", vault="me", zones=["on-prem"])
+    proposal = campus.mia("proposals.create", team="platform", path="runbooks/new.md", content="New", summary="New")
+    scoped("proposals.approve", id=proposal["id"], revision=1)

@@ -1,8 +1,9 @@
 import pytest
 
+from service.web import rendering
 from tests.support.campus import PAGE, TEXT
 from tests.support.samples import CARD, PRIVATE_KEY
-from vaults import links, pages
+from vaults import links, markdown, pages
 
 
 def put(caller, path, content, **fields):
@@ -46,7 +47,7 @@ def test_a_path_stays_a_page_inside_the_vault(campus):
     campus.mia.clone("platform").commit({"new.md": "New"}).push()
     outside = ("../x.md", "/x.md", "a//x.md", "a\\x.md", "x.txt", "x\n.md", "a/" * 33 + "x.md", "x" * 300 + ".md")
     reserved = (".obsidian/x.md", ".GIT/x.md", "\u200c.git/x.md", "OBSIDI~1/x.md", "Proposals/x.md", "proposals./x.md")
-    for path in (*outside, *reserved):
+    for path in (*outside, *reserved, "notes/git~1:a.md"):
         campus.mia.refused("invalid", "pages.put", **write, path=path)
     for path in ("Runbooks/VPN.md", f"{PAGE}/below.md"):
         campus.mia.refused("conflict", "pages.put", **write, path=path)
@@ -91,3 +92,24 @@ def test_properties_are_searched_with_the_first_section():
         "---\ntitle: VPN\n---\n\n# One\nA",
         "# Two\nB",
     ]
+
+
+def test_a_page_that_is_costly_to_parse_is_parsed_in_part_and_shown_as_text():
+    table = "|a" * 250 + "|\n" + "|-" * 250 + "|\n"
+    sparse, brackets = table + "x\n" * 260 + "[[Link]]", "[[Link]] " + "[" * 1_000_000
+    assert "<table>" in rendering.render("me", "a.md", table + "x\n", [])
+    assert len(markdown.affordable(brackets)) < 60_000
+    for costly in (sparse, brackets):
+        assert rendering.render("me", "a.md", costly, []).startswith("<pre>")
+        assert pages.parse("a.md", costly).targets == ["Link"]
+
+
+def test_a_page_that_is_not_utf_8_does_not_lose_its_accents_to_an_edit(campus):
+    campus.mia.clone("platform").commit({"menu.md": "Café\n".encode("latin-1")}).push()
+    change = {
+        "path": "menu.md",
+        "content": campus.mia("pages.get", vault="platform", path="menu.md")["content"] + "More",
+    }
+    campus.mia.refused("invalid", "pages.put", vault="platform", **change)
+    campus.mia.refused("invalid", "proposals.create", team="platform", summary="More", **change)
+    put(campus.mia, "menu.md", "Café\nMore")

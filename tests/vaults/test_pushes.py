@@ -56,7 +56,7 @@ def test_a_secret_in_any_commit_refuses_the_push_by_file_and_line_and_is_not_kep
     checkout.git("reset", "--soft", "origin/main")
     assert "commit " in checkout.commit({}, f"With {campus.mia.token}").refused_push()
     checkout.git("reset", "--soft", "origin/main")
-    assert "can now read pay.md:1: CREDIT_CARD" in checkout.commit({"pay.md": CARD}).push()
+    assert "can now read pay.csv:1: CREDIT_CARD" in checkout.commit({"pay.csv": CARD}).push()
 
 
 def test_links_submodules_and_odd_names_are_refused(campus):
@@ -113,6 +113,7 @@ def test_ones_own_agent_pushes_to_the_personal_vault_except_to_locked_pages_and_
     checkout = campus.mia.agent(private=True).clone("me")
     checkout.commit({"notes/new.md": "zebrafinch\n"}).push()
     assert [hit["vault"] for hit in campus.mia.search("zebrafinch")] == ["me"]
-    for files in ({"goals.md": "Theirs\n"}, {"goals.md": None}, {".obsidian/plugins/a/main.js": "run()"}):
+    folder = {"goals.md": None, "goals.md/a.md": "A"}
+    for files in ({"goals.md": "Theirs\n"}, {"goals.md": None}, folder, {".obsidian/plugins/a/main.js": "run()"}):
         assert "not locked" in checkout.commit(files).refused_push()
         checkout.git("reset", "--hard", "origin/main")

@@ -143,6 +143,7 @@ def put(call: Call, args: PutPage) -> Written:
         if vault.repository.read(args.base, args.path) != current:
             raise Conflict("The page has changed since `base`. Read it again and redo your edit.")
     vault.check_room(args.path)
+    pages.check_faithful(current, args.content)
     findings = [] if call.store.personal else _screen_own_edit(call, args, current)
     commit = vault.commit({args.path: content}, f"{'Add' if current is None else 'Update'} {args.path}\n")
     vault.land(commit)

@@ -36,6 +36,14 @@ def _sign_in(password):
     return fields
 
 
+def _orphaned_team(world, _):
+    slug, steward, member = new_id(), world.admin.invite(new_id()), world.admin.invite(new_id())
+    world.admin("teams.create", slug=slug, name="Orphaned", steward=steward.email, template=False)
+    steward("members.set", team=slug, email=member.email, role="member")
+    world.admin("people.deactivate", email=steward.email)
+    return {"team": slug, "email": member.email}
+
+
 def _release(world, _):
     world.next_month()
     return {}
@@ -65,6 +73,8 @@ INPUTS = {
     "people.invite": {"email": "new@example.edu", "name": "New", "department": "its"},
     "people.update": lambda world, _: {"email": world.owner.email, "name": "Owner"},
     "people.deactivate": lambda world, _: {"email": world.admin.invite(new_id()).email},
+    "people.reactivate": lambda world, _: {"email": world.owner.email},
+    "teams.appoint": _orphaned_team,
     "departments.create": lambda *_: {"slug": new_id(), "name": "New"},
     "departments.update": {"slug": "its", "signals": True},
     "teams.create": lambda world, _: {"slug": new_id(), "name": "New", "steward": world.admin.invite(new_id()).email},

@@ -44,12 +44,15 @@ def test_the_cookie_opens_no_other_surface(campus, server):
     )
 
 
-@pytest.mark.parametrize("filler", ["desk", "platform", "me", "%00", "%ff%0a", "x" * 3000], ids=lambda text: text[:8])
+@pytest.mark.parametrize(
+    "filler", ["desk", "platform", "platform%20", "me", "%00", "%ff%0a", "x" * 3000], ids=lambda text: text[:9]
+)
 def test_no_address_or_form_gives_a_fault_or_anothers_text(campus, server, filler):
     names = ("action", "add", "email", "kind", "name", "password", "revision", "role", "slug", "team")
     query = "".join(f"{name}={filler}&" for name in ("q", "after", "period", "then", "done"))
     replies = [visit(server, campus.admin, f"{address}?{query}") for address in addresses(server, "get", filler)]
     replies += [visit(server, campus.sam, f"/vaults/{filler}/{PAGE}"), visit(server, campus.sam, "/search?q=vpn")]
+    replies += [visit(server, campus.sam, f"/teams/{filler}")]
     for address in set(addresses(server, "post", filler)) - {"/sign-out"}:
         replies += [visit(server, campus.admin, address, form) for form in ({}, dict.fromkeys(names, f"\0{filler}"))]
     for reply in replies:
