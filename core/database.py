@@ -7,7 +7,7 @@ from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import lru_cache
 from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from sqlalchemy import (
     Connection,
@@ -31,7 +31,9 @@ from sqlmodel import Session
 from core.models import TenantTable
 from core.settings import Settings
 
-_SQLITE_PRAGMAS = ("journal_mode=WAL", "synchronous=FULL", "foreign_keys=ON", "secure_delete=ON")
+T = TypeVar("T")
+
+_SQLITE_PRAGMAS = ("journal_mode=WAL", "synchronous=FULL", "foreign_keys=ON", "secure_delete=ON", "cache_size=-16000")
 _SQLITE_WAIT_SECONDS = 60
 
 
@@ -49,8 +51,20 @@ class TenantSession(Session):
             statement = insert(class_mapper(model).local_table)  # type: ignore[arg-type]
             self.connection().execute(statement, [{**row, "org_id": self.org_id} for row in rows])
 
+    def insert_plain(self, model: type[TenantTable], names: Sequence[str], rows: Sequence[tuple[Any, ...]]) -> None:
+        """The fastest insert, for numbers, text and bytes, which the driver takes as they are."""
+        if rows:
+            connection = self.connection()
+            mark, quote = (
+                "?" if connection.dialect.name == "sqlite" else "%s",
+                connection.dialect.identifier_preparer.quote,
+            )
+            columns, marks = ", ".join(map(quote, ("org_id", *names))), ", ".join([mark] * (len(names) + 1))
+            statement = f"INSERT INTO {model.__tablename__} ({columns}) VALUES ({marks})"
+            connection.exec_driver_sql(statement, [(self.org_id, *row) for row in rows])
+
     def run_prepared(self, statement: Executable, **values: object) -> Sequence[Any]:
-        """Rows of a statement that every call runs, without the ORM's cost. It filters by the parameter `tenant`."""
+        """Rows of a statement on a hot path, without the ORM's cost. It filters by the parameter `tenant`."""
         return self.connection().execute(statement, {**values, "tenant": self.org_id}).all()
 
     def lock(self, name: str, *, shared: bool = False) -> None:
@@ -120,7 +134,7 @@ class Database:
                 connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)")
 
 
-def in_batches(values: Iterable[str]) -> Iterator[list[str]]:
+def in_batches(values: Iterable[T]) -> Iterator[list[T]]:
     """Pieces small enough for one `IN (...)`."""
     remaining = iter(values)
     while batch := list(islice(remaining, 500)):

@@ -30,6 +30,8 @@ class Limit:
 REQUEST = Limit("A request body", 8 * MIB)
 EVENT = Limit("An event, text and data together,", 64 * KIB)
 BATCH = Limit("A batch", 1000, "events")
+ATTACHMENT = Limit("An attachment", 5 * MIB)
+ATTACHED_TEXT = Limit("The text of an attachment", 1 * MIB)
 PAGE = Limit("A page", 1 * MIB)
 FILE = Limit("Any other file in a vault", 25 * MIB)
 PUSH = Limit("A push, as sent,", 100 * MIB)
@@ -44,6 +46,8 @@ LIMITS = (
     REQUEST,
     EVENT,
     BATCH,
+    ATTACHMENT,
+    ATTACHED_TEXT,
     PAGE,
     FILE,
     PUSH,

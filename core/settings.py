@@ -6,7 +6,7 @@ from urllib.parse import urlsplit
 
 import limits
 from platformdirs import user_data_path
-from pydantic import Field, field_validator
+from pydantic import Field, SecretStr, field_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from core.shapes import Slug
@@ -25,6 +25,11 @@ class Settings(BaseSettings):
         None, description="The address that people use, for links and cookies. Default: `http://HOST:PORT`."
     )
     database_url: str | None = Field(None, description="A `postgresql://` URL. Default: SQLite in the data folder.")
+    embedding_model: str = Field(
+        "Xenova/all-MiniLM-L6-v2", description="A name or an absolute folder, as docs/memory.md describes, or `off`."
+    )
+    qdrant_url: str | None = Field(None, description="A Qdrant server. Default: Qdrant Edge in the data folder.")
+    qdrant_api_key: SecretStr | None = Field(None, description="The key of that server.")
     zone: Slug = Field("on-prem", description="This server's residency zone, which is also that of every human.")
     rate_limit: str = Field("1200/minute", description="Calls for each token. `off` lifts every rate limit.")
     trusted_proxies: str | None = Field(

@@ -1,1 +1,1 @@
-"""The personal store's event log."""
+"""The personal store: events, attachments, facts and the graph."""

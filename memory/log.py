@@ -1,44 +1,141 @@
-"""The one write path into the event log, and the one way out."""
+"""The one write path into the event log."""
 
 import hashlib
-from collections.abc import Sequence
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
 
-from sqlmodel import col, func, select
+from sqlmodel import bindparam, col, func, select
+from sqlmodel.sql.expression import SelectOfScalar
 
 from core.database import TenantSession
-from memory.models import Event, EventKey
+from core.errors import NotFound
+from memory.models import Blob, Event, EventKey
+from policy.caller import Caller
 from recall import index
+from recall.names import LONGEST_NAME, Named, is_name, named
+
+Row = dict[str, Any]
+
+_TAG = re.compile(r"(?<!\S)#([^\W\d][\w/-]{0,100})")
+_DECIDED = re.compile(
+    r"\b(?:(?:we|i)(?:'ve| have)? (?:decided|chose|chosen|picked(?= \S+ over)|settled on)|we agreed|decided (?:to|on)"
+    r"|we(?:'re| are|'ll| will) go(?:ing)? with|decision:)"
+)
+_SENTENCE_END = re.compile(r"(?<=[.!?])\s|\n")
+_OWN = (Event.org_id == bindparam("tenant"), Event.store_id == bindparam("store"))
+_LAST_POSITION = select(func.max(Event.position)).where(*_OWN)
+_LAST_TURN = select(func.max(Event.turn)).where(*_OWN, Event.session == bindparam("session"))
 
 
-def prepare(event: Event) -> index.Prepared:
-    return index.prepare(
-        event.store_id, "event", event.id, event.text, private=event.private, context=event.actor or "", at=event.at
+@dataclass(frozen=True)
+class Pending:
+    """An event that is ready to store, as a plain row since a batch has a thousand. `key` is as the caller sent it."""
+
+    row: Row
+    key: str | None
+    passages: list[index.Prepared]
+
+
+def visible(caller: Caller) -> SelectOfScalar[Event]:
+    own = select(Event).where(Event.store_id == caller.person_id)
+    return own if caller.sees_private else own.where(~col(Event.private))
+
+
+def load(db: TenantSession, caller: Caller, event_id: str) -> Event:
+    event = db.exec(visible(caller).where(Event.id == event_id)).first()
+    if event is None:
+        raise NotFound("event")
+    return event
+
+
+def passages_of(event: Row, attached: str = "") -> list[index.Prepared]:
+    text, actor = event["text"], event["actor"]
+    item = index.Item(
+        event["store_id"],
+        "event",
+        event["id"],
+        f"{text}\n\n{attached}" if attached else text,
+        event["private"],
+        context=actor if actor and not text.startswith(actor) else "",
+        title=text if attached else None,
+        at=event["at"],
+        actor=actor,
+        channel=event["source"],
+        type=event["type"],
+        tags=[*_TAG.findall(text), *_strings(event, "tags")],
+        names=list(_stated_names(event)),
     )
+    return index.prepare(item)
 
 
-def append(db: TenantSession, store_id: str, events: Sequence[tuple[Event, index.Prepared]]) -> list[str]:
+def append(db: TenantSession, store_id: str, events: Sequence[Pending]) -> list[str]:
     """Store events in order and return their ids. One with a known key gets the first id and is not stored."""
-    hashes = {event.key: _hash(store_id, event.key) for event, _ in events if event.key is not None}
+    hashes = {event.key: _hash(store_id, event.key) for event in events if event.key is not None}
     keys = select(EventKey.hash, EventKey.event_id).where(EventKey.store_id == store_id)
     known = dict(db.exec(keys.where(col(EventKey.hash).in_(hashes.values()))).all()) if hashes else {}
-    position = db.exec(select(func.max(Event.position)).where(Event.store_id == store_id)).one() or 0
-    ids, passages = [], []
-    for event, passage in events:
-        ids.append(event.id if event.key is None else known.setdefault(hashes[event.key], event.id))
-        if ids[-1] != event.id:
-            continue
-        event.position = position = position + 1
-        db.add(event)
-        passages.append(passage)
-        if event.key is not None:
-            db.add(EventKey(store_id=store_id, hash=hashes[event.key], event_id=event.id))
-    index.add(db, passages)
+    ids = [
+        each.row["id"] if each.key is None else known.setdefault(hashes[each.key], each.row["id"]) for each in events
+    ]
+    new = [event for event, id_ in zip(events, ids, strict=True) if event.row["id"] == id_]
+    _number(db, store_id, [event.row for event in new])
+    db.insert_many(Event, [event.row for event in new])
+    keyed = [(store_id, hashes[event.key], event.row["id"]) for event in new if event.key is not None]
+    db.insert_plain(EventKey, ("store_id", "hash", "event_id"), keyed)
+    _index(db, store_id, new)
     return ids
 
 
-def forget(db: TenantSession, event: Event) -> None:
-    index.remove(db, event.store_id, "event", [event.id])
-    db.delete(event)
+def reindex(db: TenantSession, store_id: str, events: Sequence[Event]) -> None:
+    texts = select(Blob.hash, Blob.text).where(Blob.store_id == store_id)
+    attached = dict(db.exec(texts.where(col(Blob.hash).in_({event.attachment for event in events}))).all())
+    rows = [event.model_dump() for event in events]
+    index.remove(db, store_id, "event", [event.id for event in events])
+    _index(db, store_id, [Pending(row, None, passages_of(row, attached.get(row["attachment"], ""))) for row in rows])
+
+
+def _index(db: TenantSession, store_id: str, events: Sequence[Pending]) -> None:
+    for event in (event for event in events if event.row["session"]):
+        for each in event.passages:
+            each.passage["slot"] = index.slot_of(f"{store_id} {event.row['session']}", event.row["turn"])
+    index.add(db, store_id, [each for event in events for each in event.passages])
+
+
+def _number(db: TenantSession, store_id: str, rows: Sequence[Row]) -> None:
+    [(last,)] = db.run_prepared(_LAST_POSITION, store=store_id)
+    turns: dict[str, int] = {}
+    for position, row in enumerate(rows, (last or 0) + 1):
+        row["position"], row["turn"] = position, None
+        if session := row["session"]:
+            turns[session] = (
+                turns.get(session) or db.run_prepared(_LAST_TURN, store=store_id, session=session)[0][0] or 0
+            )
+            row["turn"] = turns[session] = turns[session] + 1
+
+
+def _stated_names(event: Row) -> Iterator[Named]:
+    if event["actor"] and is_name(event["actor"]):
+        yield named(event["actor"], "person", "speaker")
+    yield from (named(name, "project", "stated") for name in _strings(event, "project"))
+    yield from (named(name, "person", "stated") for name in _strings(event, "people"))
+    if decision := _decision(event):
+        yield named(decision[:LONGEST_NAME], "decision", "decision")
+
+
+def _decision(event: Row) -> str | None:
+    """The sentence that states one. A question does not."""
+    text: str = event["text"].strip()
+    if event["type"] == "decision":
+        return _SENTENCE_END.split(text, 1)[0]
+    sentences = _SENTENCE_END.split(text) if _DECIDED.search(text.lower()) else ()
+    return next((each for each in sentences if _DECIDED.search(each.lower()) and not each.endswith("?")), None)
+
+
+def _strings(event: Row, name: str) -> list[str]:
+    value = (event["data"] or {}).get(name)
+    values = value if isinstance(value, list) else [value]
+    return [each.replace("\0", " ") for each in values[:30] if isinstance(each, str) and each.strip()]
 
 
 def _hash(store_id: str, key: str) -> str:

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, ExitStack
 from dataclasses import dataclass, field
 from datetime import datetime
+from typing import Protocol, TypeVar
 
 from core.clock import Clock
 from core.database import Database, TenantSession
@@ -14,6 +15,15 @@ from policy.audit import Entry
 from policy.caller import Caller, Resource, StoreAccess
 from policy.rates import Rates
 from policy.screening import Screener
+
+
+class Part(Protocol):
+    """A feature's own long-lived object. It does its background work only while `running`, which a server enters."""
+
+    def running(self) -> AbstractContextManager[None]: ...
+
+
+P = TypeVar("P", bound=Part)
 
 
 @dataclass(frozen=True)
@@ -27,6 +37,10 @@ class Runtime:
     rates: Rates
     holdings: Sequence[Holding]
     announce: Callable[[object], None]
+    parts: Sequence[Part]
+
+    def part(self, kind: type[P]) -> P:
+        return next(part for part in self.parts if isinstance(part, kind))
 
 
 @dataclass

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from datetime import UTC, tzinfo
 from typing import Literal
 
 Kind = Literal["human", "agent", "operator", "nobody"]
@@ -40,6 +41,7 @@ class Caller:
     name: str = ""
     agent: str | None = None
     department_id: str | None = None
+    time_zone: tzinfo = UTC
     sees_private: bool = False
     roles: frozenset[str] = frozenset()
     org_zones: frozenset[str] = frozenset()

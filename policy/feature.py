@@ -5,7 +5,10 @@ from dataclasses import dataclass, field
 from types import ModuleType
 from typing import Any
 
+from core.database import Database
 from core.models import Holding
+from core.settings import Settings
+from policy.call import Part
 from policy.operation import Operation
 
 
@@ -20,6 +23,7 @@ class Feature:
     operations: Sequence[Operation[Any, Any]] = ()
     holdings: Sequence[Holding] = ()
     hooks: Mapping[type, Callable[[Any], None]] = field(default_factory=dict)
+    parts: Sequence[Callable[[Settings, Database], Part]] = ()
     startup: Sequence[str] = ()
     daily: Sequence[str] = ()
 

@@ -1,9 +1,10 @@
 """Finds what should not cross to a team: secrets, personal data and private notes."""
 
+import pkgutil
 import re
 import threading
 from collections.abc import Collection, Iterator, Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 
 from pydantic import Field
 
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
 
 SECRET = "SECRET"
 PRIVATE_NOTE = "PRIVATE_NOTE"
+REDACTED = "[secret removed]"
 MOST_FINDINGS = 200
 # Looking for phone numbers is slow, and they only warn, so that search stops here. What blocks is sought everywhere.
 _CONTACTS_WITHIN = 50_000
@@ -38,18 +40,22 @@ class Screener:
     """Loads its engines on first use, which takes seconds; `warm` does that ahead of time."""
 
     def __init__(self) -> None:
-        self._loading = threading.Lock()
-        self._loaded: tuple[Scanner, Recognizers] | None = None
+        self._loading = {"scanner": threading.Lock(), "recognizers": threading.Lock()}
+        self._loaded: dict[str, object] = {}
 
-    def warm(self) -> tuple["Scanner", "Recognizers"]:
-        with self._loading:
-            if self._loaded is None:
-                from kingfisher_sdk import Scanner
+    def warm(self) -> None:
+        self._scanner()
+        self._recognizers()
 
-                from policy.personal_data import Recognizers
-
-                self._loaded = Scanner(), Recognizers()
-            return self._loaded
+    def redact(self, text: str) -> str:
+        """`text` without its keys, tokens and likely passwords."""
+        data = text.encode()
+        spans = [(_characters(data, start), _characters(data, end)) for start, end in self._secrets(data)]
+        pieces, done = [], 0
+        for start, end in sorted([*spans, *(match.span(1) for match in _PASSWORD.finditer(text))]):
+            pieces += [text[done:start], REDACTED] if start >= done else []
+            done = max(done, end)
+        return "".join([*pieces, text[done:]])
 
     def secret_lines(self, data: bytes) -> list[int]:
         """The lines of a file of any type that hold a secret."""
@@ -59,7 +65,7 @@ class Screener:
         self, text: str, *, known: str = "", names: Collection[str] = (), contacts: bool = True
     ) -> list[Finding]:
         """What `text` holds, in order, leaving out whatever the team already has in `known`."""
-        _, recognizers = self.warm()
+        recognizers = self._recognizers()
         data = text.encode()
         spans = [
             (SECRET, _characters(data, start), _characters(data, end), True)
@@ -83,9 +89,20 @@ class Screener:
                 break
         return sorted(findings, key=lambda finding: finding.start)
 
+    def _scanner(self) -> "Scanner":
+        return cast("Scanner", self._engine("scanner", "kingfisher_sdk:Scanner"))
+
+    def _recognizers(self) -> "Recognizers":
+        return cast("Recognizers", self._engine("recognizers", "policy.personal_data:Recognizers"))
+
+    def _engine(self, name: str, maker: str) -> object:
+        with self._loading[name]:
+            if name not in self._loaded:
+                self._loaded[name] = pkgutil.resolve_name(maker)()
+            return self._loaded[name]
+
     def _secrets(self, data: bytes) -> list[tuple[int, int]]:
-        scanner, _ = self.warm()
-        places = [finding.location for finding in scanner.scan(data) if finding.visible]
+        places = [finding.location for finding in self._scanner().scan(data) if finding.visible]
         spans = [(place["start_offset"], place["end_offset"]) for place in places]
         return sorted({*spans, *(match.span() for match in _OWN_SECRET.finditer(data))})
 

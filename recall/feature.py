@@ -2,11 +2,20 @@
 
 from core.models import Holding
 from policy.feature import Feature, operations_in
-from recall import operations
-from recall.models import Passage, Posting
+from recall.models import Backlog, Embedding, Mention, Passage, Posting, Receipt, Shelf
+from recall.operations import receipts, searching, upkeep
+from recall.vectors.semantic import Semantic
+from tenancy.operations.leaving import Erasing
 
 FEATURE = Feature(
-    operations=operations_in(operations),
-    # Postings go when their passage does, by the foreign key.
-    holdings=[Holding(Passage, person="store_id", derived=True), Holding(Posting)],
+    operations=operations_in(searching, receipts, upkeep),
+    holdings=[
+        *(Holding(table, person="store_id", derived=True) for table in (Passage, Shelf, Backlog)),
+        # These go when their passage does, by the foreign key.
+        *(Holding(table) for table in (Posting, Mention, Embedding)),
+        Holding(Receipt, person="store_id"),
+    ],
+    hooks={Erasing: upkeep.erase_vectors},
+    parts=[Semantic],
+    daily=["recall.scrub"],
 )

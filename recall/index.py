@@ -1,64 +1,131 @@
 """Writes passages. A store prepares them first, and then writes them in the transaction that changes the item."""
 
+import hashlib
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Literal
+from typing import Any, Literal
 
-from sqlmodel import col, delete
+from sqlalchemy import ColumnElement
+from sqlmodel import and_, bindparam, col, delete, insert, update
 
 from core.database import TenantSession, in_batches
-from recall.models import Passage, Posting
-from recall.terms import term_key, terms_of
+from policy.call import Call
+from recall import dates
+from recall.models import Backlog, Mention, Passage, Posting, Shelf
+from recall.names import Named, names_in
+from recall.spans import spans_of
+from recall.terms import folded, shelf_of, term_key, terms_of
 
-Origin = Literal["event", "page"]
+Origin = Literal["event", "fact", "page"]
+TURNS_IN_A_THREAD = 2**22
+
+_ADD_PASSAGES = insert(Passage).returning(col(Passage.source), col(Passage.part), col(Passage.id))
+_ADD_TO_SHELF = (
+    update(Shelf)
+    .where(col(Shelf.org_id) == bindparam("tenant"), col(Shelf.store_id) == bindparam("store"))
+    .where(col(Shelf.private) == bindparam("is_private"))
+    .values(passages=Shelf.passages + bindparam("more_passages"), terms=Shelf.terms + bindparam("more_terms"))
+    .returning(col(Shelf.passages))
+)
+
+
+@dataclass(frozen=True)
+class Rebuilding:
+    """Announced for one store. Each feature that keeps items in it replaces their passages."""
+
+    call: Call
+    store_id: str
+
+
+@dataclass(frozen=True)
+class Item:
+    """What a store tells the index. `context` is searched with the text but not returned, such as a page's path."""
+
+    store_id: str
+    origin: Origin
+    source: str
+    text: str
+    private: bool
+    context: str = ""
+    title: str | None = None
+    at: datetime | None = None
+    until: datetime | None = None
+    actor: str | None = None
+    channel: str | None = None
+    type: str | None = None
+    tags: Sequence[str] = ()
+    names: Sequence[Named] = ()
 
 
 @dataclass(frozen=True)
 class Prepared:
-    passage: Passage
+    passage: dict[str, Any]
     counts: dict[int, int]
+    names: list[Named]
 
 
-def prepare(
-    store_id: str,
-    origin: Origin,
-    source: str,
-    text: str,
-    *,
-    private: bool,
-    context: str = "",
-    title: str | None = None,
-    at: datetime | None = None,
-) -> Prepared:
-    """`context` is searched with the text but not returned, such as a page's path or an event's speaker."""
-    terms = terms_of(f"{context}\n{text}")
-    passage = Passage(
-        store_id=store_id,
-        origin=origin,
-        source=source,
-        private=private,
-        length=len(terms),
-        title=title,
-        at=at,
-        text=text,
-    )
-    return Prepared(passage, {term_key(store_id, term): count for term, count in Counter(terms).items()})
+def prepare(item: Item) -> list[Prepared]:
+    shelf, tags = shelf_of(item.store_id, item.private), "".join(f" {folded(tag)} " for tag in item.tags)
+    shared = {name: value for name, value in vars(item).items() if name not in ("context", "names")}
+    prepared = []
+    for part, text in enumerate(spans_of(item.text)):
+        terms = terms_of(f"{item.context}\n{text}")
+        cues = {"asks": "?" in text, "dated": dates.TIME_WORDS.search(text.lower()) is not None}
+        passage = {**shared, **cues, "part": part, "text": text, "tags": tags, "length": len(terms), "slot": None}
+        counts = {term_key(shelf, term): count for term, count in Counter(terms).items()}
+        prepared.append(Prepared(passage, counts, names_in(text, item.names)))
+    return prepared
 
 
-def add(db: TenantSession, prepared: Sequence[Prepared]) -> None:
-    db.add_all(each.passage for each in prepared)
-    db.flush()
-    postings = [
-        {"term": term, "passage_id": each.passage.id, "count": count}
-        for each in prepared
-        for term, count in each.counts.items()
-    ]
-    db.insert_many(Posting, postings)
+def slot_of(thread: str, turn: int) -> int:
+    """One number for a conversation and a place in it, so that neighbours are a short list of numbers."""
+    start = int.from_bytes(hashlib.blake2b(thread.encode(), digest_size=5).digest()) * TURNS_IN_A_THREAD
+    return start + turn % TURNS_IN_A_THREAD
+
+
+def add(db: TenantSession, store_id: str, prepared: Sequence[Prepared]) -> None:
+    """Keywords and names are searchable when the transaction commits. Vectors follow in the background."""
+    if not prepared:
+        return
+    db.lock(store_id)
+    added = db.connection().execute(_ADD_PASSAGES, [{**each.passage, "org_id": db.org_id} for each in prepared])
+    ids = {(source, part): number for source, part, number in added}
+    numbered = [(ids[each.passage["source"], each.passage["part"]], each) for each in prepared]
+    postings = [(term, id_, n, each.passage["length"]) for id_, each in numbered for term, n in each.counts.items()]
+    db.insert_plain(Posting, ("term", "passage_id", "count", "length"), sorted(postings))
+    mentions = [(id_, *name) for id_, each in numbered for name in each.names]
+    db.insert_plain(Mention, ("passage_id", *Named._fields), mentions)
+    _account(db, store_id, [(id_, each.passage["private"], each.passage["length"]) for id_, each in numbered], +1)
 
 
 def remove(db: TenantSession, store_id: str, origin: Origin, sources: Collection[str]) -> None:
-    of_origin = delete(Passage).where(col(Passage.store_id) == store_id, col(Passage.origin) == origin)
     for batch in in_batches(sources):
-        db.exec(of_origin.where(col(Passage.source).in_(batch)))
+        _delete(db, store_id, and_(Passage.origin == origin, col(Passage.source).in_(batch)))
+
+
+def clear(db: TenantSession, store_id: str, origin: Origin) -> None:
+    _delete(db, store_id, col(Passage.origin) == origin)
+
+
+def _delete(db: TenantSession, store_id: str, which: ColumnElement[bool]) -> None:
+    """Postings, mentions and embeddings go with their passage, by the foreign key."""
+    db.lock(store_id)
+    doomed = delete(Passage).where(col(Passage.org_id) == bindparam("tenant"), col(Passage.store_id) == store_id, which)
+    _account(
+        db, store_id, db.run_prepared(doomed.returning(*map(col, (Passage.id, Passage.private, Passage.length)))), -1
+    )
+
+
+def _account(db: TenantSession, store_id: str, passages: Sequence[tuple[int, bool, int]], sign: int) -> None:
+    db.insert_plain(Backlog, ("store_id", "passage_id"), [(store_id, number) for number, _, _ in passages])
+    for private in {private for _, private, _ in passages}:
+        _add_to_shelf(db, store_id, private, sign, (length for _, other, length in passages if other == private))
+
+
+def _add_to_shelf(db: TenantSession, store_id: str, private: bool, sign: int, lengths: Iterable[int]) -> None:
+    sizes = list(lengths)
+    passages, terms = sign * len(sizes), sign * sum(sizes)
+    if not db.run_prepared(_ADD_TO_SHELF, store=store_id, is_private=private, more_passages=passages, more_terms=terms):
+        db.insert_many(Shelf, [{"store_id": store_id, "private": private, "passages": passages, "terms": terms}])

@@ -1,7 +1,7 @@
 """The ASGI application: every surface over one dispatcher."""
 
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import AsyncExitStack, asynccontextmanager
 
 from fastapi import FastAPI
 from fastapi.concurrency import run_in_threadpool
@@ -18,7 +18,10 @@ def create_app(dispatcher: Dispatcher, *, setup_code: str | None = None) -> Fast
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
         await run_in_threadpool(worker.run_startup, dispatcher)
-        async with mcp.sessions.run():
+        async with AsyncExitStack() as running:
+            for part in dispatcher.runtime.parts:
+                running.enter_context(part.running())
+            await running.enter_async_context(mcp.sessions.run())
             yield
 
     # FastAPI's own telemetry would record addresses, which hold page names and one-time codes.

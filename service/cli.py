@@ -67,7 +67,8 @@ def demo(
     from service.demo import tour
 
     # The settings of a real server on this machine must not lead the demo to its database or its address.
-    local = {"database_url": None, "host": "127.0.0.1", "public_url": None, "zone": "on-prem", "log_level": "warning"}
+    local = dict.fromkeys(("database_url", "qdrant_url", "public_url")) | {"host": "127.0.0.1", "zone": "on-prem"}
+    local |= {"log_level": "warning"}
     settings = _settings(data=data or folder.DEFAULT, port=port).model_copy(update=local)
     listener = server.listen(settings)
     server.configure_logging(settings)
@@ -106,9 +107,7 @@ def recover(
 ) -> None:
     """Print a one-time sign-in link for someone who is locked out. They will see that you did."""
     settings = _settings(data=data, public_url=public_url)
-    if not settings.data.is_dir():
-        _fail(f"{settings.data} does not exist. Name the server's data folder with --data.")
-    dispatcher = build(settings)
+    dispatcher = _existing(settings)
     candidates = {slug: id_ for slug, id_ in dispatcher.runtime.database.organizations().items() if org in (None, slug)}
     homes = [slug for slug, id_ in candidates.items() if _operate(dispatcher, id_, "people.find", email=email).found]
     if not homes:
@@ -116,6 +115,17 @@ def recover(
     if len(homes) > 1:
         _fail(f"{email} is in several organizations: {', '.join(homes)}. Choose one with --org.")
     print(_operate(dispatcher, candidates[homes[0]], "people.recover", email=email).link)
+
+
+@app.command()
+def reindex(data: Data = None) -> None:
+    """Rebuild the search index from events, facts and repositories. The server may be running."""
+    dispatcher = _existing(_settings(data=data))
+    for slug, org_id in dispatcher.runtime.database.organizations().items():
+        store, count = "", 0
+        while store := _operate(dispatcher, org_id, "recall.rebuild", after=store).store:
+            count += 1
+        print(f"{slug}: indexed {count} stores. The server adds their vectors in the background.")
 
 
 def main() -> None:
@@ -139,6 +149,12 @@ def _settings(**flags: Any) -> Settings:
     except ValidationError as error:
         _fail(" ".join(f"QUADRANGLE_{str(fault['loc'][0]).upper()}: {fault['msg']}." for fault in error.errors()))
     return settings
+
+
+def _existing(settings: Settings) -> Dispatcher:
+    if not settings.data.is_dir():
+        _fail(f"{settings.data} does not exist. Name the server's data folder with --data.")
+    return build(settings)
 
 
 def _operate(dispatcher: Dispatcher, org_id: str, operation: str, **fields: Any) -> Any:

@@ -3,6 +3,7 @@
 from types import MappingProxyType
 
 import aggregation.feature
+import assistant.feature
 import memory.feature
 import proposals.feature
 import recall.feature
@@ -16,6 +17,7 @@ FEATURES = (
     vaults.feature.FEATURE,
     proposals.feature.FEATURE,
     aggregation.feature.FEATURE,
+    assistant.feature.FEATURE,
 )
 OPERATIONS = MappingProxyType({operation.name: operation for feature in FEATURES for operation in feature.operations})
 HOLDINGS = tuple(holding for feature in FEATURES for holding in feature.holdings)

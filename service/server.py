@@ -1,5 +1,6 @@
 """Listens and serves."""
 
+import gc
 import logging
 import socket
 import threading
@@ -51,6 +52,13 @@ def configure_logging(settings: Settings) -> None:
 def serve(dispatcher: Dispatcher, listener: socket.socket, *, setup_code: str | None = None) -> None:
     """Serve every surface and do the daily work, until a signal says to stop."""
     app = create_app(dispatcher, setup_code=setup_code)
-    threading.Thread(target=dispatcher.runtime.screener.warm, name="screening", daemon=True).start()
+    threading.Thread(target=_warm, args=[dispatcher], name="screening", daemon=True).start()
     with worker.running(dispatcher):
         server_for(app, dispatcher.runtime.settings).run([listener])
+
+
+def _warm(dispatcher: Dispatcher) -> None:
+    dispatcher.runtime.screener.warm()
+    # The libraries' objects live to the end, and a batch of events makes tens of thousands of short-lived ones.
+    gc.freeze()
+    gc.set_threshold(50_000)

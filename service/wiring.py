@@ -30,13 +30,15 @@ def build(
     tracing: trace.TracerProvider | None = None,
 ) -> Dispatcher:
     """Without `tracing`, spans go to OpenTelemetry's global provider, which drops them unless one is installed."""
+    database = open_database(settings)
     runtime = Runtime(
         settings=settings,
-        database=open_database(settings),
+        database=database,
         clock=clock,
         screener=screener or Screener(),
         rates=Rates(settings.rate_limit),
         holdings=registry.HOLDINGS,
         announce=registry.announce,
+        parts=[part(settings, database) for feature in registry.FEATURES for part in feature.parts],
     )
     return Dispatcher(runtime, trace.get_tracer("quadrangle", tracer_provider=tracing))

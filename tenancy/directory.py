@@ -29,6 +29,10 @@ def erased_people(db: TenantSession) -> list[str]:
     return list(db.exec(select(Person.id).where(col(Person.erased_at).is_not(None))))
 
 
+def names_by_email(db: TenantSession) -> dict[str, str]:
+    return dict(db.exec(select(Person.email, Person.name).where(col(Person.erased_at).is_(None))).all())
+
+
 def full_names(db: TenantSession) -> list[str]:
     """The names that screening warns about. A single word would match too much."""
     return list(db.exec(select(Person.name).where(col(Person.name).contains(" "), col(Person.active))))

@@ -2,6 +2,7 @@
 
 from datetime import datetime
 from typing import Any
+from zoneinfo import ZoneInfo
 
 from sqlalchemy import Executable, bindparam, select
 from sqlmodel import col
@@ -17,6 +18,7 @@ _HOLDER: Executable = (
         col(Person.email),
         col(Person.name).label("person_name"),
         col(Person.department_id),
+        col(Person.time_zone),
         col(Person.admin),
         col(Person.active),
         col(Store.zones).label("own_zones"),
@@ -55,6 +57,7 @@ def identify(db: TenantSession, secret: str, node_zone: str, now: datetime) -> t
         name=token.person_name,
         agent=None if human else token.name,
         department_id=token.department_id,
+        time_zone=ZoneInfo(token.time_zone),
         sees_private=token.private,
         roles=_roles(token) if live else frozenset(),
         org_zones=frozenset(token.org_zones),

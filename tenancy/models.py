@@ -46,6 +46,7 @@ class Person(TenantTable, table=True):
     email: str
     name: str
     department_id: str | None = Field(default=None, foreign_key="departments.id", index=True)
+    time_zone: str = "UTC"
     admin: bool = False
     active: bool = True
     password_hash: str | None = None

@@ -19,6 +19,8 @@ from tests.support.server import Server  # noqa: E402
 # A developer's own settings must never lead a test to their data.
 for name in [name for name in os.environ if name.startswith("QUADRANGLE_")]:
     del os.environ[name]
+# Servers that run as processes load no model either, unless a test names one.
+os.environ["QUADRANGLE_EMBEDDING_MODEL"] = "off"
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -50,11 +50,7 @@ class CatchUp:
             Link(store_id=self.store_id, path=path, position=position, target=target, name=paths.link_name(target))
             for position, target in enumerate(page.targets)
         )
-        context = f"{path[:-3]} {page.title}"
-        self.passages += (
-            index.prepare(self.store_id, "page", path, passage, private=private, context=context, title=page.title)
-            for passage in pages.passages(text)
-        )
+        self.passages += index.prepare(pages.indexed(self.store_id, path, text, page, private))
 
     def write(self, db: TenantSession) -> None:
         for batch in in_batches(self.touched):
@@ -63,4 +59,4 @@ class CatchUp:
         index.remove(db, self.store_id, "page", self.touched)
         db.merge(Head(store_id=self.store_id, commit=self.commit))
         db.add_all(self.rows)
-        index.add(db, self.passages)
+        index.add(db, self.store_id, self.passages)

@@ -1,17 +1,21 @@
-"""What a page says about itself, and the passages that it is searched by. Its bytes are never changed."""
+"""What a page says about itself, and what the index is told of it. Its bytes are never changed."""
 
 import re
-from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
+from datetime import datetime
 
 from core.errors import Invalid
 from policy.privacy import is_private
+from recall.index import Item
+from recall.names import KINDS, named
 from vaults import links, markdown, paths, properties
 
 _PARSER = markdown.parser()
-_PASSAGE_CHARACTERS = 1200
 _LONGEST_PROPERTY = 300
-_HEADING = re.compile(r"^(?=#{1,6} )", re.MULTILINE)
+_MOST_ALIASES = 10
+_OVERVIEW = re.compile(r"\b(?:readme|index|overview|template|team)$", re.IGNORECASE)
+_DATE = re.compile(r"[12][0-9]{3}-[0-9]{2}-[0-9]{2}")
 
 
 @dataclass(frozen=True)
@@ -22,6 +26,9 @@ class Parsed:
     private: bool
     tags: list[str]
     targets: list[str]
+    aliases: list[str]
+    type: str | None
+    date: datetime | None
 
 
 def text_of(content: bytes) -> str:
@@ -56,24 +63,41 @@ def parse(path: str, text: str) -> Parsed:
         private=is_private(text) or is_private(" ".join(f"#{tag}" for tag in found.get("tags", ()))),
         tags=list({tag.casefold(): tag for tag in reversed(tags)}.values())[::-1],
         targets=[target for target in dict.fromkeys(targets) if links.names_a_page(target)],
+        aliases=[alias[:_LONGEST_PROPERTY] for alias in found.get("aliases", [])[:_MOST_ALIASES]],
+        type=(properties.first(found, "type") or "")[:_LONGEST_PROPERTY] or None,
+        date=_date_in(properties.first(found, "date"), paths.stem(path), properties.first(found, "created")),
     )
 
 
-def passages(text: str) -> list[str]:
-    """Sections, split at headings, and long ones again at the last paragraph, line or word that fits."""
-    sections = _HEADING.split(text.removeprefix("\ufeff").replace("\0", " "))
-    # Properties alone would often be the best match for a page's name, and they answer nothing.
-    if not properties.split(sections[0])[1].strip():
-        sections[:2] = ["".join(sections[:2])]
-    return [piece for section in sections for piece in _pieces(section) if piece] or [""]
+def indexed(store_id: str, path: str, text: str, page: Parsed, private: bool) -> Item:
+    """A page in `people/`, `projects/` and the like, or with such a `type`, is about the thing that it is named for."""
+    hints = [page.type or "", *reversed(path.split("/")[:-1])]
+    kind = next((KINDS[hint.lower()] for hint in hints if hint.lower() in KINDS), None)
+    kind = None if _OVERVIEW.search(page.title) or page.title.lower() in KINDS else kind
+    names = [
+        named(page.title, kind, "page"),
+        *(named(alias, None, "alias") for alias in (paths.stem(path), *page.aliases)),
+    ]
+    names += [named(page.owner, "person", "owner")] if page.owner else []
+    context = " ".join([path[:-3], page.title, *page.aliases])
+    return Item(
+        store_id,
+        "page",
+        path,
+        text,
+        private,
+        context,
+        page.title,
+        page.date,
+        type=page.type,
+        tags=page.tags,
+        names=names,
+    )
 
 
-def _pieces(section: str) -> Iterator[str]:
-    start = 0
-    while len(section) - start > _PASSAGE_CHARACTERS:
-        limit = start + _PASSAGE_CHARACTERS
-        breaks = (section.rfind(mark, start + _PASSAGE_CHARACTERS // 2, limit) for mark in ("\n\n", "\n", " "))
-        end = next((at for at in breaks if at > 0), limit)
-        yield section[start:end].strip()
-        start = end
-    yield section[start:].strip()
+def _date_in(*texts: str | None) -> datetime | None:
+    """Noon in UTC, which is on that day in nearly every time zone."""
+    for found in filter(None, (_DATE.search(text or "") for text in texts)):
+        with suppress(ValueError):
+            return datetime.fromisoformat(f"{found[0]}T12:00Z")
+    return None

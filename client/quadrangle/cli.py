@@ -1,14 +1,16 @@
 """The `quadrangle` command."""
 
+import base64
 import json
 import sys
 from dataclasses import dataclass
 from getpass import getpass
+from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
-from quadrangle import edits, profile, terminal
+from quadrangle import edits, exporting, profile, terminal
 from quadrangle.client import Client
 from quadrangle.errors import QuadrangleError
 
@@ -31,6 +33,7 @@ def _choose_json(context: typer.Context, chosen: bool) -> bool:
 
 
 Json = Annotated[bool, typer.Option("--json", help="Print JSON, for a program.", callback=_choose_json)]
+Private = Annotated[bool, typer.Option("--private", help="Hide it from agents without private access.")]
 Team = Annotated[str, typer.Argument(help="The team's short name, as `whoami` lists it.")]
 PagePath = Annotated[str, typer.Argument(help="Such as runbooks/vpn.md.")]
 
@@ -76,7 +79,7 @@ def whoami(as_json: Json = False) -> None:
 @app.command()
 def remember(
     text: Annotated[list[str], typer.Argument(help="The note, or - to read it from standard input.")],
-    private: Annotated[bool, typer.Option("--private", help="Hide it from agents without private access.")] = False,
+    private: Private = False,
     as_json: Json = False,
 ) -> None:
     """Record a note in your private memory."""
@@ -91,10 +94,14 @@ def search(
     words: list[str],
     scope: Annotated[list[str] | None, typer.Option(help="A team, or me. May be repeated.")] = None,
     limit: int = 10,
+    source: Annotated[str | None, typer.Option(help="Only events from this source.")] = None,
+    tag: str | None = None,
+    folder: Annotated[str | None, typer.Option(help="Only pages in this folder.")] = None,
     as_json: Json = False,
 ) -> None:
     """Search your memory and your teams' pages."""
-    found = Client.from_environment().call("recall.search", query=" ".join(words), scope=scope or None, limit=limit)
+    filters: dict[str, Any] = {"scope": scope or None, "limit": limit, "source": source, "tag": tag, "folder": folder}
+    found = Client.from_environment().call("recall.search", query=" ".join(words), **filters)
     lines = [_hit(hit) for hit in found["items"]] or ["Nothing found."]
     if found["withheld"]:
         lines.append(f"Not searched, since it may not reach this token's zone: {', '.join(found['withheld'])}")
@@ -102,7 +109,7 @@ def search(
 
 
 def _hit(hit: dict[str, Any]) -> str:
-    place = f"{hit['vault']} {hit['path']}" if hit["path"] else f"memory {hit['at'][:10]} {hit['id']}"
+    place = f"{hit['vault']} {hit['path']}" if hit["path"] else f"{hit['origin']} {hit['at'][:10]} {hit['id']}"
     text = " ".join(hit["text"].split())
     return f"{place}\n    {text[:_EXCERPT]}{'...' if len(text) > _EXCERPT else ''}"
 
@@ -160,9 +167,27 @@ def proposals(
 
 
 @app.command()
-def export(as_json: Json = False) -> None:
-    """Print every row that the server holds about you, as JSON Lines. Your pages leave by cloning the vault me."""
-    for record in Client.from_environment().items("me.export", limit=1000):
+def attach(file: Path, private: Private = False, as_json: Json = False) -> None:
+    """Keep a file in your memory. The text of PDF and Office files becomes searchable."""
+    content = base64.b64encode(file.read_bytes()).decode()
+    added = Client.from_environment().call(
+        "attachments.add", name=file.name, content=content, private=private, source="cli"
+    )
+    _report(as_json, added, f"Attached as {added['id']}, with {added['characters']:,} characters of text.")
+
+
+@app.command()
+def export(
+    markdown: Annotated[Path | None, typer.Option(help="Write a folder for Obsidian here instead.")] = None,
+    as_json: Json = False,
+) -> None:
+    """Print every row that the server holds about you, as JSON Lines, or write your memory as Markdown."""
+    client = Client.from_environment()
+    if markdown:
+        files = exporting.write_folder(client, markdown)
+        _report(as_json, {"files": files}, f"Wrote {files:,} files to {markdown}.")
+        return
+    for record in client.items("me.export", limit=1000):
         terminal.say_json(record)
 
 

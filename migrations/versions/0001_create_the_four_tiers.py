@@ -87,6 +87,38 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("org_id", "kind", "topic", name=op.f("pk_topics")),
     )
     op.create_table(
+        "aliases",
+        sa.Column("org_id", sa.String(), nullable=False),
+        sa.Column("store_id", sa.String(), nullable=False),
+        sa.Column("key", sa.String(), nullable=False),
+        sa.Column("into", sa.String(), nullable=True),
+        sa.ForeignKeyConstraint(["store_id"], ["stores.id"], name=op.f("fk_aliases_store_id")),
+        sa.PrimaryKeyConstraint("store_id", "key", name=op.f("pk_aliases")),
+    )
+    op.create_table(
+        "backlog",
+        sa.Column("org_id", sa.String(), nullable=False),
+        sa.Column("id", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
+        sa.Column("store_id", sa.String(), nullable=False),
+        sa.Column("passage_id", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
+        sa.ForeignKeyConstraint(["store_id"], ["stores.id"], name=op.f("fk_backlog_store_id")),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_backlog")),
+        sqlite_autoincrement=True,
+    )
+    with op.batch_alter_table("backlog", schema=None) as batch_op:
+        batch_op.create_index(batch_op.f("ix_backlog_org_id_store_id_id"), ["org_id", "store_id", "id"], unique=False)
+
+    op.create_table(
+        "blobs",
+        sa.Column("org_id", sa.String(), nullable=False),
+        sa.Column("store_id", sa.String(), nullable=False),
+        sa.Column("hash", sa.String(), nullable=False),
+        sa.Column("text", sa.String(), nullable=False),
+        sa.Column("content", sa.LargeBinary(), nullable=False),
+        sa.ForeignKeyConstraint(["store_id"], ["stores.id"], name=op.f("fk_blobs_store_id")),
+        sa.PrimaryKeyConstraint("store_id", "hash", name=op.f("pk_blobs")),
+    )
+    op.create_table(
         "event_keys",
         sa.Column("org_id", sa.String(), nullable=False),
         sa.Column("store_id", sa.String(), nullable=False),
@@ -108,8 +140,10 @@ def upgrade() -> None:
         sa.Column("type", sa.String(), nullable=True),
         sa.Column("actor", sa.String(), nullable=True),
         sa.Column("session", sa.String(), nullable=True),
+        sa.Column("turn", sa.Integer(), nullable=True),
         sa.Column("key", sa.String(), nullable=True),
         sa.Column("private", sa.Boolean(), nullable=False),
+        sa.Column("attachment", sa.String(), nullable=True),
         sa.Column("text", sa.String(), nullable=False),
         sa.Column("data", sa.JSON(), nullable=True),
         sa.ForeignKeyConstraint(["store_id"], ["stores.id"], name=op.f("fk_events_store_id")),
@@ -119,6 +153,47 @@ def upgrade() -> None:
     with op.batch_alter_table("events", schema=None) as batch_op:
         batch_op.create_index(
             batch_op.f("ix_events_store_id_at_position"), ["store_id", "at", "position"], unique=False
+        )
+        batch_op.create_index(
+            batch_op.f("ix_events_store_id_session_turn"), ["store_id", "session", "turn"], unique=False
+        )
+        batch_op.create_index(batch_op.f("ix_events_store_id_type_at"), ["store_id", "type", "at"], unique=False)
+
+    op.create_table(
+        "facts",
+        sa.Column("org_id", sa.String(), nullable=False),
+        sa.Column("id", sa.String(), nullable=False),
+        sa.Column("store_id", sa.String(), nullable=False),
+        sa.Column("position", sa.Integer(), nullable=False),
+        sa.Column("subject", sa.String(), nullable=False),
+        sa.Column("subject_key", sa.String(), nullable=False),
+        sa.Column("predicate", sa.String(), nullable=False),
+        sa.Column("predicate_key", sa.String(), nullable=False),
+        sa.Column("value", sa.String(), nullable=False),
+        sa.Column("many", sa.Boolean(), nullable=False),
+        sa.Column("confidence", sa.Float(), nullable=False),
+        sa.Column("private", sa.Boolean(), nullable=False),
+        sa.Column("agent", sa.String(), nullable=True),
+        sa.Column("locked", sa.Boolean(), nullable=False),
+        sa.Column("unaided", sa.Boolean(), nullable=False),
+        sa.Column("valid_from", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("valid_until", sa.DateTime(timezone=True), nullable=True),
+        sa.Column("ends_at", sa.DateTime(timezone=True), nullable=True),
+        sa.Column("disputes", sa.String(), nullable=True),
+        sa.Column("recorded_at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("confirmed_at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("used_at", sa.DateTime(timezone=True), nullable=True),
+        sa.Column("uses", sa.Integer(), nullable=False),
+        sa.Column("strength", sa.Float(), nullable=False),
+        sa.ForeignKeyConstraint(["store_id"], ["stores.id"], name=op.f("fk_facts_store_id")),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_facts")),
+        sa.UniqueConstraint("store_id", "position", name=op.f("uq_facts_store_id_position")),
+    )
+    with op.batch_alter_table("facts", schema=None) as batch_op:
+        batch_op.create_index(
+            batch_op.f("ix_facts_store_id_predicate_key_subject_key"),
+            ["store_id", "predicate_key", "subject_key"],
+            unique=False,
         )
 
     op.create_table(
@@ -192,20 +267,27 @@ def upgrade() -> None:
         sa.Column("store_id", sa.String(), nullable=False),
         sa.Column("origin", sa.String(), nullable=False),
         sa.Column("source", sa.String(), nullable=False),
+        sa.Column("part", sa.Integer(), nullable=False),
         sa.Column("private", sa.Boolean(), nullable=False),
         sa.Column("length", sa.Integer(), nullable=False),
-        sa.Column("title", sa.String(), nullable=True),
         sa.Column("at", sa.DateTime(timezone=True), nullable=True),
+        sa.Column("until", sa.DateTime(timezone=True), nullable=True),
+        sa.Column("slot", sa.BigInteger(), nullable=True),
+        sa.Column("asks", sa.Boolean(), nullable=False),
+        sa.Column("dated", sa.Boolean(), nullable=False),
+        sa.Column("actor", sa.String(), nullable=True),
+        sa.Column("channel", sa.String(), nullable=True),
+        sa.Column("type", sa.String(), nullable=True),
+        sa.Column("tags", sa.String(), nullable=False),
+        sa.Column("title", sa.String(), nullable=True),
         sa.Column("text", sa.String(), nullable=False),
         sa.ForeignKeyConstraint(["store_id"], ["stores.id"], name=op.f("fk_passages_store_id")),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_passages")),
+        sqlite_autoincrement=True,
     )
     with op.batch_alter_table("passages", schema=None) as batch_op:
-        batch_op.create_index(
-            batch_op.f("ix_passages_store_id_org_id_private_length"),
-            ["store_id", "org_id", "private", "length"],
-            unique=False,
-        )
+        batch_op.create_index(batch_op.f("ix_passages_slot"), ["slot"], unique=False)
+        batch_op.create_index(batch_op.f("ix_passages_store_id_at"), ["store_id", "at"], unique=False)
         batch_op.create_index(
             batch_op.f("ix_passages_store_id_origin_source"), ["store_id", "origin", "source"], unique=False
         )
@@ -217,6 +299,7 @@ def upgrade() -> None:
         sa.Column("email", sa.String(), nullable=False),
         sa.Column("name", sa.String(), nullable=False),
         sa.Column("department_id", sa.String(), nullable=True),
+        sa.Column("time_zone", sa.String(), nullable=False),
         sa.Column("admin", sa.Boolean(), nullable=False),
         sa.Column("active", sa.Boolean(), nullable=False),
         sa.Column("password_hash", sa.String(), nullable=True),
@@ -231,6 +314,43 @@ def upgrade() -> None:
     with op.batch_alter_table("people", schema=None) as batch_op:
         batch_op.create_index(batch_op.f("ix_people_department_id"), ["department_id"], unique=False)
 
+    op.create_table(
+        "receipts",
+        sa.Column("org_id", sa.String(), nullable=False),
+        sa.Column("id", sa.String(), nullable=False),
+        sa.Column("store_id", sa.String(), nullable=False),
+        sa.Column("at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("token_id", sa.String(), nullable=False),
+        sa.Column("agent", sa.String(), nullable=True),
+        sa.Column("operation", sa.String(), nullable=False),
+        sa.Column("query", sa.String(), nullable=True),
+        sa.Column("sees_private", sa.Boolean(), nullable=False),
+        sa.Column("withheld", sa.JSON(), nullable=False),
+        sa.Column("lines", sa.JSON(), nullable=False),
+        sa.ForeignKeyConstraint(["store_id"], ["stores.id"], name=op.f("fk_receipts_store_id")),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_receipts")),
+    )
+    with op.batch_alter_table("receipts", schema=None) as batch_op:
+        batch_op.create_index(batch_op.f("ix_receipts_store_id_at"), ["store_id", "at"], unique=False)
+
+    op.create_table(
+        "shelves",
+        sa.Column("org_id", sa.String(), nullable=False),
+        sa.Column("store_id", sa.String(), nullable=False),
+        sa.Column("private", sa.Boolean(), nullable=False),
+        sa.Column("passages", sa.Integer(), nullable=False),
+        sa.Column("terms", sa.BigInteger(), nullable=False),
+        sa.ForeignKeyConstraint(["store_id"], ["stores.id"], name=op.f("fk_shelves_store_id")),
+        sa.PrimaryKeyConstraint("store_id", "private", name=op.f("pk_shelves")),
+    )
+    op.create_table(
+        "stubs",
+        sa.Column("org_id", sa.String(), nullable=False),
+        sa.Column("store_id", sa.String(), nullable=False),
+        sa.Column("key", sa.String(), nullable=False),
+        sa.ForeignKeyConstraint(["store_id"], ["stores.id"], name=op.f("fk_stubs_store_id")),
+        sa.PrimaryKeyConstraint("store_id", "key", name=op.f("pk_stubs")),
+    )
     op.create_table(
         "teams",
         sa.Column("org_id", sa.String(), nullable=False),
@@ -286,6 +406,32 @@ def upgrade() -> None:
         batch_op.create_index(batch_op.f("ix_drafts_author_id"), ["author_id"], unique=False)
 
     op.create_table(
+        "embeddings",
+        sa.Column("org_id", sa.String(), nullable=False),
+        sa.Column("passage_id", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
+        sa.Column("model", sa.String(), nullable=False),
+        sa.Column("vector", sa.LargeBinary(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["passage_id"], ["passages.id"], name=op.f("fk_embeddings_passage_id"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("passage_id", "model", name=op.f("pk_embeddings")),
+    )
+    op.create_table(
+        "evidence",
+        sa.Column("org_id", sa.String(), nullable=False),
+        sa.Column("fact_id", sa.String(), nullable=False),
+        sa.Column("event_id", sa.String(), nullable=False),
+        sa.Column("store_id", sa.String(), nullable=False),
+        sa.ForeignKeyConstraint(["event_id"], ["events.id"], name=op.f("fk_evidence_event_id"), ondelete="CASCADE"),
+        sa.ForeignKeyConstraint(["fact_id"], ["facts.id"], name=op.f("fk_evidence_fact_id"), ondelete="CASCADE"),
+        sa.ForeignKeyConstraint(["store_id"], ["stores.id"], name=op.f("fk_evidence_store_id")),
+        sa.PrimaryKeyConstraint("fact_id", "event_id", name=op.f("pk_evidence")),
+    )
+    with op.batch_alter_table("evidence", schema=None) as batch_op:
+        batch_op.create_index(batch_op.f("ix_evidence_event_id"), ["event_id"], unique=False)
+        batch_op.create_index(batch_op.f("ix_evidence_store_id"), ["store_id"], unique=False)
+
+    op.create_table(
         "memberships",
         sa.Column("org_id", sa.String(), nullable=False),
         sa.Column("team_id", sa.String(), nullable=False),
@@ -300,11 +446,29 @@ def upgrade() -> None:
         batch_op.create_index(batch_op.f("ix_memberships_person_id"), ["person_id"], unique=False)
 
     op.create_table(
+        "mentions",
+        sa.Column("org_id", sa.String(), nullable=False),
+        sa.Column("passage_id", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
+        sa.Column("key", sa.String(), nullable=False),
+        sa.Column("name", sa.String(), nullable=False),
+        sa.Column("kind", sa.String(), nullable=True),
+        sa.Column("role", sa.String(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["passage_id"], ["passages.id"], name=op.f("fk_mentions_passage_id"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("passage_id", "key", name=op.f("pk_mentions")),
+        sqlite_with_rowid=False,
+    )
+    with op.batch_alter_table("mentions", schema=None) as batch_op:
+        batch_op.create_index(batch_op.f("ix_mentions_key"), ["key"], unique=False)
+
+    op.create_table(
         "postings",
         sa.Column("org_id", sa.String(), nullable=False),
         sa.Column("term", sa.BigInteger(), nullable=False),
         sa.Column("passage_id", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
         sa.Column("count", sa.Integer(), nullable=False),
+        sa.Column("length", sa.Integer(), nullable=False),
         sa.ForeignKeyConstraint(
             ["passage_id"], ["passages.id"], name=op.f("fk_postings_passage_id"), ondelete="CASCADE"
         ),

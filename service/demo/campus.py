@@ -61,11 +61,11 @@ def load(dispatcher: Dispatcher, clock: ManualClock) -> Loaded:
     clock.now = now - timedelta(days=2)
     _add_teams(cast, script["teams"])
     agents = {"mia": cast["mia"].agent("Claude Code"), "noor": cast["noor"].agent("Codex")}
-    agents["mia"]("memory.record", events=[{**event, "source": "claude-code"} for event in script["memory"]])
     for proposal in script["proposals"]:
         clock.now += timedelta(hours=7)
         _propose(proposal, agents[proposal["by"]], cast[proposal["by"]], cast["sam"])
     clock.now = now
+    _remember(script, cast["mia"], agents["mia"], now)
     return Loaded(org["slug"], org["name"], cast, agents["mia"])
 
 
@@ -115,6 +115,17 @@ def _add_teams(cast: dict[str, Actor], teams: dict[str, Any]) -> None:
             steward("members.set", team=slug, email=cast[handle].email, role=role)
         for path, content in team["pages"].items():
             steward("pages.put", vault=slug, path=path, content=content)
+
+
+def _remember(script: dict[str, Any], person: Actor, agent: Actor, now: datetime) -> None:
+    times = [(now - timedelta(days=event.pop("days"))).isoformat() for event in script["memory"]]
+    events = [{"source": "claude-code", "at": at, **event} for at, event in zip(times, script["memory"], strict=True)]
+    ids = agent("memory.record", events=events).ids
+    for fact in script["facts"]:
+        evidence = [ids[fact.pop("cites")]] if "cites" in fact else []
+        (agent if fact.pop("by") == "agent" else person)("facts.set", **fact, evidence=evidence)
+    agent("memory.consolidate")
+    agent("context.get", prompt="Why does the VPN keep dropping?")
 
 
 def _propose(proposal: dict[str, Any], agent: Actor, author: Actor, steward: Actor) -> None:

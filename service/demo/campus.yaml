@@ -116,11 +116,26 @@ teams:
         2. End the person's sign-ins.
         3. Lend a spare from the desk.
 
+# Mia's. `days` is how long ago.
 memory:
-  - {type: note, text: "Third VPN report this week. Each drop came within a minute of kestrel renewing its address lease."}
-  - {type: decision, text: "Agreed with Noor to lengthen the gateway lease to 24 hours before buying anything."}
-  - {type: note, text: "Heronsoft's trial ends next month. The import of old tickets is still slow."}
-  - {type: note, text: "#1on1 I asked Sam about moving to four days a week."}
+  - {days: 9, type: note, text: "Two people in the library lost the VPN before lunch. Nothing in the gateway's log."}
+  - {days: 6, type: note, text: "Met with Otto Brandt about the VPN tickets. The desk has had eleven this month."}
+  - {days: 4, type: note, text: "Third VPN report this week. Each drop came within a minute of kestrel renewing its address lease."}
+  - {days: 3, source: transcript, session: stand-up, actor: Sam Okoro, text: "Should we buy a third gateway for the VPN?"}
+  - {days: 3, source: transcript, session: stand-up, actor: Noor Haddad, text: "Load is under 40%, so more hardware would not help. The lease is only an hour."}
+  - {days: 3, source: transcript, session: stand-up, actor: Mia Lindqvist, text: "We decided to lengthen the VPN lease to 24 hours."}
+  - {days: 2, type: note, text: "The quote from Heronsoft arrived. Its import of old tickets into PostgreSQL is still slow.", data: {project: Helpdesk move}}
+  - {days: 1, type: commitment, text: "Send Otto the Ansible change for the longer lease."}
+  - {days: 1, type: note, text: "#1on1 I asked Sam about moving to four days a week."}
+
+# `cites` counts the events above from 0. The agent's last fact disagrees with Mia's own.
+facts:
+  - {by: mia, subject: Mia Lindqvist, predicate: desk, value: Larch Hall 2.14}
+  - {by: agent, subject: Noor Haddad, predicate: works on, value: Helpdesk move, many: true}
+  - {by: agent, subject: VPN, predicate: lease length, value: 24 hours, cites: 5}
+  - {by: agent, subject: Helpdesk move, predicate: vendor, value: Heronsoft, cites: 6}
+  - {by: agent, subject: Mia Lindqvist, predicate: on call for, value: the network, during: this month}
+  - {by: agent, subject: Mia Lindqvist, predicate: desk, value: North data hall, confidence: 0.6}
 
 # `edit` replaces its first text in the page with its second. `then` is how far the proposal gets.
 proposals:

@@ -1,6 +1,7 @@
-"""A person's tokens, clone addresses and password."""
+"""A person's tokens, clone addresses, password and time zone."""
 
 from typing import Any
+from zoneinfo import available_timezones
 
 from fastapi import APIRouter, Response
 
@@ -35,7 +36,7 @@ def change_tokens(visit: Visiting) -> Response:
 
 @router.get("/password")
 def password_page(visit: Visiting) -> Response:
-    return visit.page("password.html")
+    return visit.page("password.html", zones=sorted(available_timezones()))
 
 
 @router.post("/password")
@@ -44,3 +45,9 @@ def set_password(visit: Visiting) -> Response:
         visit.call_once("passwords.set", **visit.fields("password", "current"))
         return visit.redirect("/", done="saved")
     return password_page(visit)
+
+
+@router.post("/time-zone")
+def set_time_zone(visit: Visiting) -> Response:
+    visit.call("me.update", **visit.fields("time_zone"))
+    return visit.redirect("/password", done="saved")

@@ -5,7 +5,8 @@ from datetime import datetime
 from urllib.parse import quote
 
 import regex
-from jinja2 import Environment, PackageLoader, StrictUndefined
+from jinja2 import Environment, PackageLoader, StrictUndefined, pass_context
+from jinja2.runtime import Context
 from markupsafe import Markup, escape
 
 # A joiner or a variation selector after an emoji is part of the picture.
@@ -29,8 +30,14 @@ def page_address(vault: str, path: str) -> str:
     return f"/vaults/{quote(vault, safe='')}/{quote(path)}"
 
 
-def _day(moment: datetime) -> str:
-    return f"{moment.day} {moment:%b %Y}"
+@pass_context
+def _local(context: Context, moment: datetime, style: str) -> str:
+    return moment.astimezone(context["zone"]).strftime(style)
+
+
+@pass_context
+def _day(context: Context, moment: datetime) -> str:
+    return _local(context, moment, "%d %b %Y").lstrip("0")
 
 
 def _month(period: str, style: str = "%B %Y") -> str:
@@ -44,5 +51,5 @@ TEMPLATES = Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
-TEMPLATES.filters |= {"day": _day, "month": _month, "revealed": revealed}
+TEMPLATES.filters |= {"day": _day, "local": _local, "month": _month, "revealed": revealed}
 TEMPLATES.globals["page_address"] = page_address

@@ -1,4 +1,4 @@
-"""Reading: a vault's pages, one page, and search."""
+"""A vault's pages, and one page."""
 
 from collections import defaultdict
 from typing import Any
@@ -19,8 +19,8 @@ def _team(visit: Visit, vault: str) -> Any:
 
 
 @router.get("/vaults/{vault}")
-def vault_page(visit: Visiting, vault: str, after: str | None = None) -> Response:
-    listing = visit.call("pages.list", vault=vault, limit=_PAGES_AT_ONCE, cursor=after)
+def vault_page(visit: Visiting, vault: str, after: str | None = None, folder: str | None = None) -> Response:
+    listing = visit.call("pages.list", vault=vault, folder=folder, limit=_PAGES_AT_ONCE, cursor=after)
     folders = defaultdict(list)
     for page in listing.items:
         folders[page.path.rpartition("/")[0]].append(page)
@@ -32,8 +32,3 @@ def page(visit: Visiting, vault: str, path: str) -> Response:
     found = visit.call("pages.get", vault=vault, path=path)
     html = rendering.render(vault, path, found.content, found.links)
     return visit.page("page.html", vault=vault, team=_team(visit, vault), page=found, html=html)
-
-
-@router.get("/search")
-def search(visit: Visiting, q: str = "") -> Response:
-    return visit.page("search.html", found=visit.call("recall.search", query=q, limit=30) if q.strip() else None)

@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from functools import cached_property
 from typing import Annotated, Any
 from urllib.parse import parse_qsl, quote, urlencode
+from zoneinfo import ZoneInfo
 
 import fastapi
 from fastapi.responses import HTMLResponse, RedirectResponse, Response
@@ -85,6 +86,7 @@ class Visit:
         html = TEMPLATES.get_template(template).render(
             {"me": None, **values},
             url=self.url,
+            zone=ZoneInfo(values["me"].time_zone if "me" in values else "UTC"),
             here=self.http.scope["path"],
             query=self.http.query_params,
             form=self.form,

@@ -90,6 +90,6 @@ def erase(call: Call, args: Confirmation) -> Receipt:
     # Teams' proposals and audit chains refer to the row by its id, so it stays, emptied.
     person.email, person.name, person.active, person.admin = f"{person.id}@erased.invalid", "Erased", False, False
     person.department_id = person.password_hash = person.recovered_at = None
-    person.erased_at = call.now
+    person.erased_at, person.time_zone = call.now, "UTC"
     db.exec(update(Department).where(col(Department.lead_id) == person.id).values(lead_id=None))
     return Receipt(erased=erased)

@@ -1,11 +1,13 @@
 """The caller's view of themselves."""
 
 from datetime import datetime
+from zoneinfo import available_timezones
 
 from pydantic import Field
 from sqlmodel import col, select
 
-from core.shapes import Nothing, Output
+from core.errors import Invalid
+from core.shapes import Done, Input, Line, Nothing, Output
 from policy.call import Call
 from policy.caller import PERSONAL_VAULT
 from policy.operation import operation
@@ -29,12 +31,26 @@ class Me(Output):
     kind: str
     admin: bool
     department: str | None
+    time_zone: str
     teams: list[MyTeam]
     zone: str = Field(description="This token's zone.")
     zones: list[str] = Field(description="Where your personal tier may be.")
     org_zones: list[str]
     needs_password: bool = Field(description="You have no password, or were recovered and may set a new one.")
     recovered_at: datetime | None = Field(description="When the operator last made a sign-in link for you.")
+
+
+class Preferences(Input):
+    time_zone: Line = Field(description="Such as `Europe/Berlin`. It decides where your days begin.")
+
+
+@operation("me.update", "account.manage", own_account, writes=True)
+def update(call: Call, args: Preferences) -> Done:
+    """Set your time zone, for journals and for phrases such as "last Tuesday"."""
+    if args.time_zone not in available_timezones():
+        raise Invalid("time_zone: must be an IANA name, such as Europe/Berlin or America/Chicago.")
+    call.transaction().get_one(Person, call.caller.person_id).time_zone = args.time_zone
+    return Done()
 
 
 @operation("me.get", "organization.use", own_account, agents=True)
@@ -67,6 +83,7 @@ def get(call: Call, args: Nothing) -> Me:
             kind=caller.kind,
             admin="admin" in caller.roles,
             department=db.get_one(Department, person.department_id).slug if person.department_id else None,
+            time_zone=person.time_zone,
             teams=teams,
             zone=caller.zone,
             zones=sorted(caller.stores[PERSONAL_VAULT].zones),

@@ -61,3 +61,19 @@ def test_json_may_stand_on_either_side_of_the_command_and_covers_errors(campus, 
 def test_a_terminal_without_unicode_gets_escapes(campus, quadrangle):
     campus.mia("memory.record", events=[{"text": "The café"}])
     assert "The caf\\xe9" in quadrangle(campus.mia, "search", "cafe", PYTHONIOENCODING="ascii")
+
+
+def test_the_markdown_export_has_pages_journals_decisions_facts_and_attachments(campus, quadrangle, tmp_path):
+    mia, folder = campus.mia, tmp_path / "export"
+    mia("pages.put", vault="me", path="notes/Café.md", content="Written\r\n")
+    mia("memory.record", events=[{"text": "We decided to use Helm"}])
+    mia("facts.set", subject="Mia", predicate="desk", value="Elm")
+    (tmp_path / "photo.png").write_bytes(b"\x89PNG\0")
+    quadrangle(mia, "attach", tmp_path / "photo.png")
+    quadrangle(mia, "export", "--markdown", folder)
+    files = {file.name.split(" ")[-1]: file.read_bytes() for file in folder.rglob("*.*")}
+    assert (files["Café.md"], files["photo.png"]) == (b"Written\r\n", b"\x89PNG\0")
+    assert [b"Helm" in files["2030-03-11.md"], b"Helm" in files["decisions.md"], b"Elm" in files["facts.md"]] == [
+        True
+    ] * 3
+    assert "not empty" in quadrangle(mia, "export", "--markdown", folder, status=1)

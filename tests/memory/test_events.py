@@ -27,6 +27,7 @@ def test_what_one_agent_records_another_reads_exactly(campus):
         "at": "2030-01-02T01:04:05Z",
         "recorded_at": "2030-03-11T09:00:00Z",
         "agent": "Scout",
+        "attachment": None,
         "private": False,
     }
 
@@ -63,10 +64,10 @@ def test_only_an_agent_made_with_private_sees_private_events(campus):
 def test_a_forgotten_event_leaves_answers_at_once_and_the_disk_at_the_scrub_and_does_not_come_back(campus, server):
     events = [{"text": "The sandpiper affair", "key": "mail-sandpiper"}, {"text": "Another affair"}]
     forgotten, _ = campus.mia("memory.record", events=events)["ids"]
-    assert campus.mia("memory.forget", id=forgotten) == {"events": [forgotten]}
+    assert campus.mia("memory.forget", id=forgotten) == {"events": [forgotten], "facts": [], "pages": [], "receipts": 0}
     campus.mia.refused("not_found", "memory.get", id=forgotten)
     assert campus.mia("memory.record", events=events[:1])["ids"] == [forgotten]
-    assert texts(campus.mia) == [hit["text"] for hit in campus.mia.search("sandpiper affair")] == ["Another affair"]
+    assert texts(campus.mia) == [hit["text"] for hit in campus.mia.search("affair")] == ["Another affair"]
 
     server.operate("north", "storage.scrub")
     assert not disk.holds(server, "sandpiper")

@@ -28,7 +28,8 @@ class Server:
         self._listener = socket.create_server(("127.0.0.1", 0))
         self._listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         port = self._listener.getsockname()[1]
-        self.settings = Settings(data=data, database_url=database_url, port=port, **{"rate_limit": "off", **settings})
+        settings = {"rate_limit": "off", **settings}
+        self.settings = Settings(data=data, database_url=database_url, port=port, **settings)
         self.url = f"http://127.0.0.1:{port}"
         self.clock = ManualClock(START)
         self.spans = InMemorySpanExporter()

@@ -23,6 +23,7 @@ def test_a_page_gives_its_properties_links_and_earlier_versions(campus):
         "backlinks": [],
         "unresolved": ["Later"],
         "commit": first,
+        "generated": False,
     }
     put(campus.mia, "notes/later.md", "Here")
     assert campus.rita("pages.get", vault="platform", path="notes/later.md")["backlinks"] == ["index.md"]
@@ -85,13 +86,6 @@ def test_an_agent_leaves_locked_pages_alone_and_does_not_see_private_ones(campus
 )
 def test_a_link_resolves_as_in_obsidian(target, path):
     assert links.resolve("a/source.md", target, ["a/b/note.md", "a/note.md", "note.md"]) == path
-
-
-def test_properties_are_searched_with_the_first_section():
-    assert pages.passages("---\ntitle: VPN\n---\n\n# One\nA\n# Two\nB\n") == [
-        "---\ntitle: VPN\n---\n\n# One\nA",
-        "# Two\nB",
-    ]
 
 
 def test_a_page_that_is_costly_to_parse_is_parsed_in_part_and_shown_as_text():

@@ -9,13 +9,14 @@ from core.shapes import Done, Email, Input, Line, Nothing, Slug
 from policy.call import Call
 from policy.operation import operation
 from policy.resources import administration
+from recall.index import Rebuilding, clear
 from tenancy.directory import active_person, add_team, check_team_slug, erased_people
-from tenancy.models import Team
+from tenancy.models import Person, Team
 from tenancy.operations.leaving import Erasing
 from vaults.catch_up import CatchUp
 from vaults.models import Head
 from vaults.paths import PROPOSALS
-from vaults.vault import heal_interrupted, lock_name, repository_of, signature_of
+from vaults.vault import heal, heal_interrupted, lock_name, repository_of, signature_of
 
 _FOLDERS = ("decisions", "people", "projects", PROPOSALS, "runbooks", "tech-stack")
 _TEMPLATE = {
@@ -55,7 +56,7 @@ def create_team(call: Call, args: NewTeam) -> Done:
 
 
 @operation("vaults.heal", "server.operate", administration, only="operator")
-def heal(call: Call, args: Nothing) -> Done:
+def heal_all(call: Call, args: Nothing) -> Done:
     """Finish the changes that a crash interrupted after their ref had moved, and drop the others."""
     heal_interrupted(call.runtime, call.caller.org_id)
     return Done()
@@ -80,3 +81,17 @@ def erase_personal_vault(erasing: Erasing) -> None:
     call = erasing.call
     call.hold(lock_name(call.caller.person_id))
     call.afterwards(repository_of(call.runtime, call.caller.org_id, call.caller.person_id).remove)
+
+
+def rebuild_pages(rebuilding: Rebuilding) -> None:
+    call, store_id = rebuilding.call, rebuilding.store_id
+    runtime, org_id = call.runtime, call.caller.org_id
+    repository = repository_of(runtime, org_id, store_id)
+    with named_lock(runtime.settings.data, lock_name(store_id)):
+        if head := repository.path.exists() and heal(runtime, org_id, store_id):
+            with call.read() as db:
+                personal = db.get(Person, store_id) is not None
+            update = CatchUp.read(repository, store_id, personal, None, head)
+            with runtime.database.write(org_id) as db:
+                clear(db, store_id, "page")
+                update.write(db)

@@ -9,15 +9,15 @@ from sqlmodel import and_, col, select
 
 from core import limits
 from core.database import TenantSession, in_batches
-from core.errors import Conflict, Forbidden, NotFound
-from core.paging import Listing, Paged, page_of
+from core.errors import Conflict, Forbidden, Invalid, NotFound
+from core.paging import Listing, Paged, decode_cursor, encode_cursor, page_of
 from core.shapes import Folder, Input, Output, VaultName
 from policy.call import Call
 from policy.operation import operation
 from policy.resources import named_vault, within_folders
 from policy.screening import SECRET, Finding, refuse_blocked
 from tenancy.directory import full_names
-from vaults import links, pages, paths
+from vaults import generated, links, pages, paths
 from vaults.models import Link, Page
 from vaults.paths import Commit, PagePath
 from vaults.vault import Vault
@@ -47,6 +47,7 @@ class PageEntry(Output):
     title: str
     owner: str | None = Field(description="The `owner` property. Stewards own pages without one.")
     tags: list[str]
+    generated: bool = Field(default=False, description="Rendered from your memory, and not in git.")
 
 
 class WholePage(PageEntry):
@@ -54,7 +55,7 @@ class WholePage(PageEntry):
     links: list[str]
     backlinks: list[str]
     unresolved: list[str] = Field(description="Targets, as written, that name no page that you may read.")
-    commit: str
+    commit: str | None = Field(description="Null for a generated page.")
 
 
 class Written(Output):
@@ -76,14 +77,28 @@ def _resolver(db: TenantSession, call: Call, names: Sequence[str]) -> dict[str, 
     return candidates
 
 
+def _generated_page(call: Call, args: GetPage) -> WholePage:
+    text = None if args.commit else generated.content_of(call, args.path)
+    if text is None:
+        raise NotFound("page")
+    page = pages.parse(args.path, text)
+    linked = [f"{target}.md" for target in page.targets if generated.covers(call, target)]
+    entry = {"path": args.path, "title": page.title, "owner": None, "tags": page.tags, "generated": True}
+    return WholePage.model_validate(
+        {**entry, "content": text, "links": linked, "backlinks": [], "unresolved": [], "commit": None}
+    )
+
+
 @operation("pages.get", "vault.read", named_vault, agents=True)
 def get(call: Call, args: GetPage) -> WholePage:
     """One page with its links. Pass its `commit` as `base` when you change it or propose a change."""
     vault, name = Vault.open(call), paths.link_name(args.path)
     commit = args.commit or vault.head
     content = vault.repository.read(commit, args.path) if commit and vault.has_commit(commit) else None
-    if commit is None or content is None or not call.store.covers(args.path):
+    if not call.store.covers(args.path):
         raise NotFound("page")
+    if content is None:
+        return _generated_page(call, args)
     text = pages.text_of(content)
     page = pages.parse(args.path, text)
     with call.read() as db:
@@ -116,11 +131,20 @@ def get(call: Call, args: GetPage) -> WholePage:
 
 @operation("pages.list", "vault.read", named_vault, agents=True)
 def list_pages(call: Call, args: ListPages) -> Listing[PageEntry]:
-    """The pages of a vault, or of one folder and those below it, by path."""
+    """The pages of a vault, or of one folder and those below it, by path. In `me`, the folder `generated` has
+    journals, the decision log, facts and stubs, and is listed only when you name it."""
     query = select(Page).where(_visible(call), within_folders(Page.path, [args.folder] if args.folder else None))
     with call.read() as db:
         found, after = page_of(db, query, [Page.path], args)
-    return Listing(items=[PageEntry.model_validate(page) for page in found], next=after)
+    entries = {page.path: PageEntry.model_validate(page) for page in found}
+    if not (rendered := generated.paths_in(call, args.folder or "")):
+        return Listing(items=list(entries.values()), next=after)
+    [start] = decode_cursor(args.cursor, [Page.path]) if args.cursor else [""]
+    for path in (path for path in rendered if path > str(start)):
+        entries.setdefault(path, PageEntry(path=path, title=paths.stem(path), owner=None, tags=[], generated=True))
+    shown = sorted(entries)[: args.limit]
+    more = after or len(entries) > len(shown)
+    return Listing(items=[entries[path] for path in shown], next=encode_cursor((shown[-1],)) if more else None)
 
 
 @operation("pages.put", "vault.write", named_vault, agents=True, writes=True)
@@ -136,6 +160,8 @@ def put(call: Call, args: PutPage) -> Written:
     if page and ((page.locked and call.caller.kind == "agent") or (page.private and not call.caller.sees_private)):
         raise Forbidden("This token may not change that page. Choose another path, or ask the vault's owner.")
     current = vault.read(args.path)
+    if current is None and generated.covers(call, args.path):
+        raise Invalid("path: pages in generated/ are rendered from your memory. Write to another folder.")
     if vault.head and content == current:
         return Written(commit=vault.head, findings=[])
     if args.base:

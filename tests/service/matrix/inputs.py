@@ -5,6 +5,7 @@ from tests.service.matrix.world import INPUT, PAGE, PASSWORD, TEAMMATES_PAGE
 from tests.support.departments import TOPICS
 
 TEAM, VAULT, BOTH_ZONES = {"team": "platform"}, {"vault": "platform"}, {"zones": ["cloud", "on-prem"]}
+FILE = {"name": "photo.png", "content": "AAAA"}
 
 # Their success changes who the callers are or what they may do, so they get a world to themselves.
 SPOILING = {"me.erase", "members.remove", "zones.set", "consent.set", "sign_ins.end"}
@@ -42,6 +43,24 @@ def _orphaned_team(world, _):
     steward("members.set", team=slug, email=member.email, role="member")
     world.admin("people.deactivate", email=steward.email)
     return {"team": slug, "email": member.email}
+
+
+def _dispute(world, _):
+    predicate = new_id()
+    world.fact(predicate, locked=True)
+    return {"id": world.fact(predicate), "accept": True}
+
+
+def _two_names(world, _):
+    names = {"name": new_id(), "into": new_id()}
+    world.owner("memory.record", events=[{"text": "[[{name}]] [[{into}]]".format(**names)}])
+    return names
+
+
+def _merged_name(world, _):
+    names = _two_names(world, _)
+    world.owner("graph.merge", **names)
+    return {"name": names["name"]}
 
 
 def _release(world, _):
@@ -91,6 +110,28 @@ INPUTS = {
     "memory.get": lambda world, _: {"id": world.event()},
     "memory.get:private": lambda world, _: {"id": world.event("private")},
     "memory.forget": lambda world, _: {"id": world.event()},
+    "memory.forget:source": {"source": "mail"},
+    "me.update": {"time_zone": "UTC"},
+    "attachments.add": FILE,
+    "attachments.get": lambda world, _: {"id": world.owner("attachments.add", **FILE)["id"]},
+    "facts.set": {"subject": "Me", "predicate": "likes", "value": INPUT},
+    "facts.set:evidence": lambda world, _: {
+        "subject": "Me",
+        "predicate": "cites",
+        "value": "A",
+        "evidence": [world.event()],
+    },
+    "facts.get": lambda world, _: {"id": world.fact()},
+    "facts.end": lambda world, _: {"id": world.fact()},
+    "facts.end:locked": lambda world, _: {"id": world.fact(locked=True)},
+    "facts.settle": _dispute,
+    "graph.merge": _two_names,
+    "graph.split": _merged_name,
+    "graph.who": {"topic": "VPN"},
+    "decisions.why": {"topic": "VPN"},
+    "context.get": {"prompt": f"VPN {INPUT}", "project": "VPN"},
+    "receipts.get": lambda world, _: {"id": world.owner("recall.search", query="VPN")["receipt"]},
+    "pages.get:generated": {"vault": "me", "path": "generated/why/VPN.md"},
     "recall.search": {"query": f"VPN {INPUT}", "limit": 100},
     "recall.search:team": {"query": "VPN", "scope": ["platform"]},
     "pages.get:team": {**VAULT, "path": PAGE},

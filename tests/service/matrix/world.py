@@ -57,7 +57,7 @@ class World:
         for role in ROLES[1:]:
             person = getattr(self, role)
             person("zones.set", vault="me", zones=["on-prem"])
-            person("memory.record", events=[{"text": f"VPN {MARK}{role.replace('_', '')}"}])
+            person("memory.record", events=[{"text": f"VPN [[{MARK}{role.replace('_', '')}]]", "type": "decision"}])
             self._tokens[role] = {True: person.agent(zone="on-prem"), False: person.agent(zone="cloud")}
         self.owner("pages.put", vault="me", path=PAGE, content=f"VPN {MARK}owner")
         self.draft()
@@ -99,6 +99,10 @@ class World:
     def event(self, marker="owner"):
         event = {"text": f"VPN {MARK}{marker}", "private": marker == "private"}
         return self.owner("memory.record", events=[event])["ids"][0]
+
+    def fact(self, predicate=None, *, locked=False):
+        author = self.owner if locked else self._tokens["owner"][True]
+        return author("facts.set", subject="VPN", predicate=predicate or new_id(), value=f"{MARK}owner {locked}")["id"]
 
     def invitation(self):
         return self.admin("people.invite", email=f"{new_id()}@example.edu", name="Newcomer")["code"]

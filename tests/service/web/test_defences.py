@@ -49,7 +49,9 @@ def test_the_cookie_opens_no_other_surface(campus, server):
 )
 def test_no_address_or_form_gives_a_fault_or_anothers_text(campus, server, filler):
     names = ("action", "add", "email", "kind", "name", "password", "revision", "role", "slug", "team")
-    query = "".join(f"{name}={filler}&" for name in ("q", "after", "period", "then", "done"))
+    query = "".join(
+        f"{name}={filler}&" for name in ("q", "after", "period", "then", "done", "name", "tag", "folder", "source")
+    )
     replies = [visit(server, campus.admin, f"{address}?{query}") for address in addresses(server, "get", filler)]
     replies += [visit(server, campus.sam, f"/vaults/{filler}/{PAGE}"), visit(server, campus.sam, "/search?q=vpn")]
     replies += [visit(server, campus.sam, f"/teams/{filler}")]

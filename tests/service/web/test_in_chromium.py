@@ -177,3 +177,40 @@ def test_the_dashboard_says_why_it_is_empty_and_then_shows_the_release(campus, s
     assert people[0]("consent.get")["signals"] is False
     page.get_by_role("link", name="Campus").click()
     expect(page.get_by_text("in each of 3 departments")).to_be_visible()
+
+
+def test_a_person_looks_through_their_memory_settles_a_dispute_and_forgets(campus, server, browser):
+    agent, page = campus.mia.agent(name="Scout"), browser(server, campus.mia)
+    [event] = agent("memory.record", events=[{"text": "Moved to <b>Elm</b> for Kafka", "actor": "Ada Okafor"}])["ids"]
+    page.get_by_role("link", name="Memory").click()
+    submit(page, "Remember", {"Something to remember": "Ada works on Atlas"})
+    check_usable(page)
+    page.get_by_role("link", name="Facts").click()
+    submit(page, "Save", {"Subject": "Mia", "Predicate": "desk", "Value": "Larch"})
+    agent("facts.set", subject="Mia", predicate="desk", value="Elm", evidence=[event])
+    agent("context.get", prompt="Where is my desk?")
+    page.reload()
+    check_usable(page)
+    submit(page, "Use the agent")
+    page.get_by_role("link", name="Elm").click()
+    expect(page.get_by_text("Moved to <b>Elm</b> for Kafka")).to_be_visible()
+    check_usable(page)
+
+    page.get_by_role("link", name="Graph").click()
+    page.get_by_role("group").get_by_role("link", name="Atlas").locator("circle").click()
+    expect(page.get_by_text("Who works on it")).to_contain_text("Ada Okafor")
+    check_usable(page)
+    page.get_by_role("link", name="What my agents read").click()
+    check_usable(page)
+    page.get_by_role("link", name="Where is my desk?").click()
+    expect(page.get_by_text("Mia desk: Larch")).to_be_visible()
+    check_usable(page)
+
+    page.goto(f"/memory/events/{event}")
+    check_usable(page)
+    submit(page, "Forget")
+    expect(page.get_by_text("1 event and 1 fact will leave")).to_be_visible()
+    check_usable(page)
+    agent("memory.get", id=event)
+    submit(page, "Forget for good")
+    agent.refused("not_found", "memory.get", id=event)

@@ -1,0 +1,1 @@
+"""What spans one person's tiers: context packets and generated pages."""

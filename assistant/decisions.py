@@ -1,0 +1,36 @@
+"""Finds decisions, in events and in the pages of a `decisions/` folder, and what was said around them."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from sqlmodel import col, select
+
+from core.database import TenantSession
+from policy.call import Call
+from recall.models import Mention, Passage
+from recall.reach import Reach
+from recall.search import search
+
+_IS_A_DECISION = col(Passage.id).in_(select(Mention.passage_id).where(Mention.kind == "decision"))
+_TURNS_BEFORE, _TURNS_AFTER = 3, 1
+
+
+def logged(db: TenantSession, reach: Reach, limit: int) -> Sequence[Passage]:
+    """The person's own, newest first."""
+    own = select(Passage).where(Passage.origin == "event", Passage.part == 0, _IS_A_DECISION, reach.wanted)
+    return db.exec(own.order_by(col(Passage.at).desc(), col(Passage.id).desc()).limit(limit)).all()
+
+
+def about(call: Call, reach: Reach, topic: str, limit: int) -> list[tuple[Any, Sequence[Passage]]]:
+    """Each decision that matches, with the turns around it, where the reasons usually are."""
+    found = search(call, reach.where(_IS_A_DECISION), topic, limit)
+    with call.read() as db:
+        return [(decision, _around(db, reach, decision)) for decision in found.relevant]
+
+
+def _around(db: TenantSession, reach: Reach, decision: Any) -> Sequence[Passage]:
+    if decision.slot is None:
+        return []
+    near = col(Passage.slot).between(decision.slot - _TURNS_BEFORE, decision.slot + _TURNS_AFTER)
+    turns = select(Passage).where(near, Passage.slot != decision.slot, Passage.part == 0, reach.check)
+    return db.exec(turns.order_by(col(Passage.slot))).all()

@@ -1,0 +1,167 @@
+"""Gathers what each layer of a context packet may hold, best first."""
+
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from datetime import date, datetime, timedelta
+from typing import Any
+
+from sqlmodel import col, or_, select
+
+from assistant.packet import Piece
+from core.database import TenantSession
+from memory import facts, log, timeline
+from memory.consolidation import FADED_BELOW, PATTERN
+from memory.models import Event, Evidence, Fact
+from policy.call import Call
+from recall import dates, keywords
+from recall.models import Mention, Passage
+from recall.names import key_of
+from recall.reach import Reach
+from recall.spans import quoted
+from recall.terms import query_terms, telling_terms
+
+_NOTABLE = ("decision", "recap", "note")
+_EACH_DAY, _OF_A_PROJECT, _NEWEST = 5, 12, 20
+_UNDATED_COMMITMENT, _OVERDUE, _OLDEST_COMMITMENT = timedelta(days=14), timedelta(days=7), timedelta(days=366)
+
+
+class Pieces:
+    """It reads the personal store only if the reach includes it."""
+
+    def __init__(self, call: Call, db: TenantSession, reach: Reach) -> None:
+        self._call, self._db, self._reach, self._zone = call, db, reach, call.caller.time_zone
+        self._today = call.now.astimezone(self._zone).date()
+        allowed = [] if call.caller.person_id in reach.vaults else [col(Event.id).is_(None)]
+        self._events = log.visible(call.caller).where(*allowed)
+        self._facts = [] if allowed else db.exec(facts.visible(call.caller).where(col(Fact.disputes).is_(None))).all()
+        self._holding = [fact for fact in self._facts if timeline.holds(fact, call.now)]
+        still_true = {(fact.subject_key, fact.predicate_key, timeline.value_key(fact.value)) for fact in self._holding}
+        self._ended = [
+            fact
+            for fact in self._facts
+            if fact.ends_at and fact.ends_at <= call.now and fact.predicate_key != PATTERN
+            if (fact.subject_key, fact.predicate_key, timeline.value_key(fact.value)) not in still_true
+        ]
+
+    def profile(self) -> list[Piece]:
+        caller = self._call.caller
+        teams = ", ".join(f"{store.name} ({store.role})" for store in self._reach.stores if not store.personal)
+        text = f"{caller.name} <{caller.email}>. Time zone: {self._zone}. Teams: {teams or 'none'}."
+        return [Piece(caller.person_id, "profile", "profile", "profile", text)]
+
+    def lasting_facts(self) -> Iterator[Piece]:
+        """Their order changes only when a fact does or consolidation runs, which keeps the brief's bytes stable."""
+        kept = [fact for fact in self._holding if fact.valid_until is None and fact.strength >= FADED_BELOW]
+        return map(self._of_fact, sorted(kept, key=lambda fact: (not fact.locked, -fact.strength, -fact.position)))
+
+    def patterns(self) -> Iterator[Piece]:
+        return (self._of_fact(fact) for fact in self._temporary() if fact.predicate_key == PATTERN)
+
+    def temporary_facts(self) -> Iterator[Piece]:
+        return (self._of_fact(fact) for fact in self._temporary() if fact.predicate_key != PATTERN)
+
+    def day(self, days_ago: int) -> Iterator[Piece]:
+        """Decisions, recaps and notes before the turns of conversations."""
+        day = self._today - timedelta(days_ago)
+        start, end = dates.span_of((day, day + timedelta(1)), self._zone)
+        latest = self._events.where(Event.at >= start, Event.at < end).order_by(
+            col(Event.at).desc(), col(Event.position).desc()
+        )
+        notable = self._db.exec(latest.where(col(Event.type).in_(_NOTABLE)).limit(_EACH_DAY)).all()
+        others = [
+            event for event in self._db.exec(latest.limit(_NEWEST)) if event.type not in (*_NOTABLE, "commitment")
+        ]
+        return map(self._of_event, [*notable, *sorted(others, key=lambda event: event.session is not None)][:_EACH_DAY])
+
+    def commitments(self) -> Iterator[Piece]:
+        """Events of the type `commitment`, until a week after `data.due` or until a `done` event `closes` them."""
+        recent = self._events.where(Event.at >= self._call.now - _OLDEST_COMMITMENT)
+        done = self._db.exec(recent.where(Event.type == "done"))
+        closed = {str((event.data or {}).get("closes")) for event in done}
+        promised = [(_due(event), event) for event in self._db.exec(recent.where(Event.type == "commitment"))]
+        for due, event in sorted(promised, key=lambda pair: (pair[0] or date.max, pair[1].position)):
+            current = due >= self._today - _OVERDUE if due else event.at >= self._call.now - _UNDATED_COMMITMENT
+            if current and event.id not in closed:
+                yield self._of_event(event, f", due {due}" if due else "")
+
+    def recorded_since(self, moment: datetime) -> Iterator[Piece]:
+        newest = self._db.exec(self._events.order_by(col(Event.position).desc()).limit(_NEWEST)).all()
+        return (self._of_event(event) for event in newest if event.recorded_at > moment)
+
+    def ended(self, ids: Iterable[str]) -> Iterator[Piece]:
+        """That facts have ended, without the value that they had."""
+        wanted = set(ids)
+        for fact in (fact for fact in self._ended if fact.id in wanted):
+            yield Piece(fact.store_id, "fact", fact.id, "fact, ended", f"{fact.subject} {fact.predicate}")
+
+    def project(self, name: str) -> Iterator[Piece]:
+        """Its facts and its page, and then its latest events."""
+        terms, named = query_terms(name), select(Mention.passage_id).where(Mention.key == key_of(name))
+        mentions = or_(
+            col(Passage.id).in_(named), col(Passage.id).in_(keywords.holding(self._reach, terms, len(terms)))
+        )
+        its_page = col(Passage.id).in_(named.where(col(Mention.role).in_(("page", "alias"))))
+        for which in (
+            (Passage.origin == "fact", mentions),
+            (Passage.origin == "page", Passage.part == 0, its_page),
+            (Passage.origin == "event", mentions),
+        ):
+            latest = (
+                select(Passage)
+                .where(*which, self._reach.check)
+                .order_by(col(Passage.at).desc(), col(Passage.id).desc())
+            )
+            yield from map(self.of_passage, self._db.exec(latest.limit(_OF_A_PROJECT)).all())
+
+    def pages(self, paths: Iterable[str]) -> Iterator[Piece]:
+        named = select(Passage).where(Passage.origin == "page", col(Passage.source).in_(set(paths)), self._reach.wanted)
+        return map(self.of_passage, self._db.exec(named).all())
+
+    def of_passage(self, passage: Any) -> Piece:
+        if passage.origin == "fact" and (fact := self._db.get(Fact, passage.source)):
+            return self._of_fact(fact)
+        if passage.origin == "page":
+            label = f"page {self._reach.vaults[passage.store_id]}/{passage.source}"
+            label += f", {self._date(passage.at)}" if passage.at else ""
+        else:
+            label = self._label(passage.type, passage.at, passage.channel, passage.actor)
+        text = quoted(passage.text) if passage.origin == "page" else passage.text
+        return Piece(passage.store_id, passage.origin, passage.source, label, text, passage.at, passage.part)
+
+    def objection(self, piece: Piece) -> str | None:
+        """An event that has an ended fact's value, as its evidence or beside its subject or predicate, stays out."""
+        text = timeline.value_key(piece.text) if piece.origin == "event" else ""
+        for fact in (fact for fact in self._ended if text and timeline.value_key(fact.value) in text):
+            whole_words = re.search(rf"(?<![a-z0-9]){re.escape(timeline.value_key(fact.value))}(?![a-z0-9])", text)
+            related = set(telling_terms(text)) & set(telling_terms(f"{fact.subject} {fact.predicate_key}"))
+            if whole_words and (related or self._db.get(Evidence, (fact.id, piece.source))):
+                return "has a superseded value"
+        return None
+
+    def _temporary(self) -> list[Fact]:
+        temporary = [fact for fact in self._holding if fact.valid_until]
+        return sorted(temporary, key=lambda fact: (fact.valid_until, fact.position))
+
+    def _of_fact(self, fact: Fact) -> Piece:
+        label = f"fact, since {self._date(fact.valid_from)}"
+        label += f", through {self._date(fact.valid_until - timedelta(seconds=1))}" if fact.valid_until else ""
+        label += f", confidence {fact.confidence:g}" if fact.confidence < 1 else ""
+        return Piece(fact.store_id, "fact", fact.id, label, facts.sentence(fact), fact.valid_from)
+
+    def _of_event(self, event: Event, more: str = "") -> Piece:
+        label = self._label(event.type, event.at, event.source, event.actor) + more
+        return Piece(event.store_id, "event", event.id, label, event.text, event.at)
+
+    def _label(self, type_: str | None, at: datetime, source: str | None, actor: str | None) -> str:
+        details = (type_, self._date(at), source and f"from {source}", actor and f"by {actor}")
+        return ", ".join(["event", *(re.sub(r"[\[\]]", "", detail)[:60] for detail in details if detail)])
+
+    def _date(self, moment: datetime) -> str:
+        return moment.astimezone(self._zone).date().isoformat()
+
+
+def _due(event: Event) -> date | None:
+    with suppress(ValueError):
+        return date.fromisoformat(str((event.data or {}).get("due"))[:10])
+    return None

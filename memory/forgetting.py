@@ -1,0 +1,96 @@
+"""The one way out of the personal store, and everything that goes with what leaves."""
+
+import math
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+
+from sqlmodel import col, delete, or_, select
+
+from core.database import TenantSession, in_batches
+from memory import facts
+from memory.models import Alias, Blob, Event, Evidence, Fact, Stub
+from recall import index, keywords, receipts
+from recall.models import Mention, Passage
+from recall.reach import Reach
+from recall.terms import telling_terms
+
+_COMPARED_WITH_PAGES, _MOST_TERMS, _SHARED_TERMS = 100, 40, 0.8
+
+
+@dataclass(frozen=True)
+class Doomed:
+    """`weakened` facts lose some evidence and stay."""
+
+    store_id: str
+    events: Sequence[Event]
+    facts: Sequence[Fact]
+    weakened: Sequence[Fact]
+
+    @property
+    def texts(self) -> list[str]:
+        return [event.text for event in self.events] + [facts.sentence(fact) for fact in self.facts]
+
+
+def reached_from(db: TenantSession, store_id: str, events: Sequence[Event], named: Sequence[Fact]) -> Doomed:
+    ids, support = {event.id for event in events}, dict[str, set[str]]()
+    for fact_id, event_id in db.exec(select(Evidence.fact_id, Evidence.event_id).where(Evidence.store_id == store_id)):
+        support.setdefault(fact_id, set()).add(event_id)
+    touched = [db.get_one(Fact, fact_id) for fact_id, evidence in support.items() if evidence & ids]
+    baseless = {fact.id: fact for fact in touched if support[fact.id] <= ids and not fact.unaided}
+    return Doomed(store_id, events, [*named, *baseless.values()], [fact for fact in touched if fact.id not in baseless])
+
+
+def pages_repeating(db: TenantSession, reach: Reach, doomed: Doomed) -> list[tuple[str, str]]:
+    """The vault and path of written pages that have nearly all the words of something doomed."""
+    found = set()
+    for text in doomed.texts[:_COMPARED_WITH_PAGES]:
+        terms = telling_terms(text)[:_MOST_TERMS]
+        alike = col(Passage.id).in_(keywords.holding(reach, terms, math.ceil(_SHARED_TERMS * len(terms))))
+        pages = select(Passage.store_id, Passage.source).where(alike, reach.where(col(Passage.origin) == "page").check)
+        found |= {(reach.vaults[store_id], path) for store_id, path in db.exec(pages)}
+    return sorted(found)
+
+
+def erase(db: TenantSession, doomed: Doomed) -> int:
+    """Returns how many receipts changed. Journals and the other generated pages follow by themselves."""
+    store_id, event_ids = doomed.store_id, [event.id for event in doomed.events]
+    sources = {*event_ids, *(fact.id for fact in doomed.facts)}
+    terms, names = _traces(db, store_id, sources)
+    index.remove(db, store_id, "event", event_ids)
+    for batch in in_batches(event_ids):
+        db.exec(delete(Event).where(col(Event.id).in_(batch)), execution_options={"synchronize_session": False})
+    for fact in doomed.facts:
+        with facts.changing(db, fact):
+            db.delete(fact)
+    for fact in (fact for fact in doomed.weakened if not fact.unaided):
+        remaining = select(Event.private).where(Evidence.event_id == Event.id, Evidence.fact_id == fact.id)
+        with facts.changing(db, fact):
+            fact.private = fact.private or all(db.exec(remaining))
+    if any(event.attachment for event in doomed.events):
+        attached = select(Event.attachment).where(Event.store_id == store_id, col(Event.attachment).is_not(None))
+        db.exec(delete(Blob).where(col(Blob.store_id) == store_id, col(Blob.hash).not_in(attached)))
+    _drop_names(db, store_id, names)
+    return receipts.forget(
+        db, store_id, sources, terms | {term for text in doomed.texts for term in telling_terms(text)}
+    )
+
+
+def _traces(db: TenantSession, store_id: str, sources: Collection[str]) -> tuple[set[str], set[str]]:
+    """The terms and the names that the index has of these items."""
+    terms, names = set(), set()
+    for batch in in_batches(sources):
+        own = (Passage.store_id == store_id, col(Passage.origin).in_(("event", "fact")), col(Passage.source).in_(batch))
+        terms |= {term for text in db.exec(select(Passage.text).where(*own)) for term in telling_terms(text)}
+        names |= set(db.exec(select(Mention.key).where(Mention.passage_id == Passage.id, *own)))
+    return terms, names
+
+
+def _drop_names(db: TenantSession, store_id: str, names: set[str]) -> None:
+    """Aliases and stubs spell a name out, so they go with its last mention."""
+    aliases = db.exec(select(Alias.key, Alias.into).where(Alias.store_id == store_id)).all()
+    stubs = db.exec(select(Stub.key).where(Stub.store_id == store_id)).all()
+    for key in names & {*stubs, *(key for alias in aliases for key in alias)}:
+        mention = select(Mention.key).where(Mention.key == key, Mention.passage_id == Passage.id)
+        if not db.exec(mention.where(Passage.store_id == store_id).limit(1)).first():
+            db.exec(delete(Stub).where(col(Stub.store_id) == store_id, col(Stub.key) == key))
+            db.exec(delete(Alias).where(col(Alias.store_id) == store_id, or_(Alias.key == key, Alias.into == key)))

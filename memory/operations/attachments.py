@@ -1,0 +1,77 @@
+"""Files in the personal store. Each is an event that names a blob, so it is listed and forgotten like any other."""
+
+import base64
+import hashlib
+
+from pydantic import Field
+
+from core import limits
+from core.errors import Invalid, NotFound, Screened
+from core.shapes import ById, Input, Line, Moment, Output
+from memory import extraction, log
+from memory.models import Blob
+from memory.operations.events import Label, NewEvent, own_event, rows_for
+from policy.call import Call
+from policy.operation import operation
+from policy.privacy import is_private
+from policy.resources import own_store
+
+
+class NewAttachment(Input):
+    name: Line = Field(description="The file's name. Its ending says how to read it.")
+    content: str = Field(description="The file, in base64.")
+    at: Moment | None = None
+    source: Label | None = None
+    key: Label | None = Field(None, min_length=1, description="A known key returns the first id and stores nothing.")
+    private: bool = False
+
+
+class Attached(Output):
+    id: str
+    hash: str = Field(description="The SHA-256 of the file. The same file is stored once.")
+    characters: int = Field(description="How much text was found in it. Scans and pictures have none.")
+
+
+class File(Output):
+    name: str
+    hash: str
+    content: str = Field(description="The file, in base64.")
+
+
+def _decoded(content: str) -> bytes:
+    try:
+        return base64.b64decode("".join(content.split()), validate=True)
+    except ValueError:
+        raise Invalid("content: must be base64.") from None
+
+
+@operation("attachments.add", "memory.write", own_store, agents=True, writes=True)
+def add(call: Call, args: NewAttachment) -> Attached:
+    """Keep a file in your memory. The text of PDF and Office files becomes searchable."""
+    content, screener = _decoded(args.content), call.runtime.screener
+    if not content:
+        raise Invalid("content: the file is empty.")
+    limits.ATTACHMENT.check(len(content), "content")
+    text, digest = extraction.text_of(args.name, content), hashlib.sha256(content).hexdigest()
+    if screener.secret_lines(text.encode()) or screener.secret_lines(content):
+        raise Screened("content: holds a key or a token, which cannot be redacted from a file. Remove it.", findings=[])
+    text = screener.redact(text)
+    fields = {**args.model_dump(include={"at", "source", "key"}), "private": args.private or is_private(text)}
+    [row] = rows_for(call, [NewEvent(text=args.name, type="attachment", **fields)])
+    pending = log.Pending(row | {"attachment": digest}, args.key, log.passages_of(row, text))
+    db = call.transaction()
+    [call.entry.resource] = log.append(db, call.store.id, [pending])
+    if call.entry.resource == row["id"]:
+        db.merge(Blob(store_id=call.store.id, hash=digest, text=text, content=content))
+    return Attached(id=call.entry.resource, hash=digest, characters=len(text))
+
+
+@operation("attachments.get", "memory.read", own_event, agents=True)
+def get(call: Call, args: ById) -> File:
+    """The file of an event whose type is `attachment`."""
+    with call.read() as db:
+        event = log.load(db, call.caller, args.id)
+        blob = db.get(Blob, (call.store.id, event.attachment)) if event.attachment else None
+    if blob is None:
+        raise NotFound("attachment")
+    return File(name=event.text, hash=blob.hash, content=base64.b64encode(blob.content).decode())

@@ -1,0 +1,196 @@
+"""Setting, listing, ending and settling facts."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
+from datetime import datetime
+from typing import Annotated
+
+from pydantic import AfterValidator, Field
+from sqlalchemy.orm import aliased
+from sqlmodel import col, or_, select
+
+from core.database import TenantSession
+from core.errors import Conflict, Forbidden, Invalid
+from core.paging import Listing, Paged, page_of
+from core.shapes import ById, Done, Input, Line, Moment, Output
+from memory import facts, log
+from memory.models import Event, Evidence, Fact
+from memory.redaction import redacted
+from policy.call import Call
+from policy.caller import Caller, Resource
+from policy.operation import operation
+from policy.privacy import is_private
+from policy.resources import own_store
+from recall import dates
+
+
+def _not_blank(text: str) -> str:
+    if not text.strip():
+        raise ValueError("must not be blank")
+    return text.strip()
+
+
+class NewFact(Input):
+    subject: Line
+    predicate: Line = Field(description="Such as `desk` or `works on`. Reuse the ones that facts.list shows.")
+    value: Annotated[str, Field(max_length=2000), AfterValidator(_not_blank)]
+    evidence: list[Line] = Field(default_factory=list, max_length=100, description="The ids of events that show it.")
+    confidence: float = Field(1, ge=0, le=1)
+    valid_from: Moment | None = Field(None, description="The default is now.")
+    valid_until: Moment | None = None
+    during: Line | None = Field(None, description='Instead of those two: "today", "this week", "next month".')
+    many: bool | None = Field(None, description="Whether this predicate takes many values at once. It is remembered.")
+    private: bool = Field(False, description="Private evidence also makes it private.")
+
+
+class Asserted(Output):
+    id: str
+    supersedes: str | None
+    disputed: bool = Field(description="Your owner has said otherwise, so this waits for them to settle it.")
+
+
+class Filter(Paged):
+    subject: Line | None = None
+    predicate: Line | None = None
+    as_of: Moment | None = Field(None, description="What held then. The default is now.")
+    history: bool = Field(False, description="Every value, whenever it held.")
+    disputed: bool = Field(False, description="Only agents' disagreements that wait for the owner.")
+
+
+class Settlement(ById):
+    accept: bool = Field(description="True makes the agent's value yours. False deletes it.")
+
+
+class FactEntry(Output):
+    id: str
+    subject: str
+    predicate: str
+    value: str
+    evidence: list[str]
+    confidence: float
+    valid_from: datetime
+    valid_until: datetime | None = Field(description="When it expires, or when another value took over.")
+    many: bool
+    private: bool
+    agent: str | None
+    locked: bool = Field(description="A human asserted it, so no agent can change it.")
+    disputes: str | None = Field(description="The id of the locked fact that it disagrees with.")
+    strength: float = Field(description="From 1 down to 0, as it goes unused. Consolidation sets it.")
+    recorded_at: datetime
+
+
+def _own_fact(db: TenantSession, caller: Caller, args: ById) -> Resource:
+    return replace(own_store(db, caller, args), id=facts.load(db, caller, args.id).id)
+
+
+def _validity(call: Call, args: NewFact) -> tuple[datetime, datetime | None]:
+    start, end = args.valid_from or call.now, args.valid_until
+    if args.during:
+        zone = call.caller.time_zone
+        days = dates.days_in(args.during, call.now.astimezone(zone).date())
+        if days is None or args.valid_from or args.valid_until:
+            raise Invalid('during: must be a phrase such as "this week", without valid_from or valid_until.')
+        start, end = dates.span_of(days, zone)
+        start = call.now if start <= call.now < end else start
+    if end and end <= start:
+        raise Invalid("valid_until: must be after valid_from, which is now unless you give it.")
+    return start, end
+
+
+def _entries(db: TenantSession, caller: Caller, found: Sequence[Fact]) -> list[FactEntry]:
+    cited = select(Evidence.fact_id, Evidence.event_id).where(col(Evidence.fact_id).in_([fact.id for fact in found]))
+    cited = cited.where(Evidence.event_id == Event.id, *([] if caller.sees_private else [~col(Event.private)]))
+    evidence = defaultdict(list)
+    for fact_id, event_id in db.exec(cited.order_by(col(Event.position))):
+        evidence[fact_id].append(event_id)
+    return [
+        FactEntry(**fact.model_dump(exclude={"valid_until"}), valid_until=fact.ends_at, evidence=evidence[fact.id])
+        for fact in found
+    ]
+
+
+@operation("facts.set", "memory.write", own_store, agents=True, writes=True)
+def set_fact(call: Call, args: NewFact) -> Asserted:
+    """Record what is true of a subject. A new value supersedes the old one, which stays answerable `as_of` a time.
+    The same value again confirms it. What your owner asserted is never overwritten: they are shown the disagreement."""
+    caller, (start, end) = call.caller, _validity(call, args)
+    subject, predicate, said = redacted(
+        call.runtime.screener, [args.subject, args.predicate, {args.predicate: args.value}]
+    )
+    db = call.transaction()
+    evidence = [log.load(db, caller, event_id) for event_id in args.evidence]
+    new = Fact(
+        store_id=call.store.id,
+        subject=subject,
+        subject_key=facts.subject_key(subject),
+        predicate=predicate,
+        predicate_key=facts.predicate_key(predicate),
+        value=said[predicate],
+        confidence=args.confidence,
+        private=args.private or is_private(f"{subject} {args.value}") or any(event.private for event in evidence),
+        agent=caller.agent,
+        locked=caller.kind == "human",
+        unaided=not evidence,
+        valid_from=start,
+        valid_until=end,
+        recorded_at=call.now,
+        confirmed_at=call.now,
+    )
+    fact, superseded = facts.assert_fact(db, new, evidence, many=args.many, sees_private=caller.sees_private)
+    call.entry.resource = fact.id
+    return Asserted(id=fact.id, supersedes=superseded.id if superseded else None, disputed=fact.disputes is not None)
+
+
+@operation("facts.list", "memory.read", own_store, agents=True)
+def list_facts(call: Call, args: Filter) -> Listing[FactEntry]:
+    """The facts that hold now, or that held `as_of` a time, by subject."""
+    query, at = facts.visible(call.caller), args.as_of or call.now
+    query = query.where(Fact.subject_key == facts.subject_key(args.subject)) if args.subject else query
+    query = query.where(Fact.predicate_key == facts.predicate_key(args.predicate)) if args.predicate else query
+    unended = or_(col(Fact.ends_at).is_(None), col(Fact.ends_at) > at)
+    if args.disputed:
+        held = aliased(Fact)
+        standing = select(held.id).where(or_(col(held.ends_at).is_(None), col(held.ends_at) > at))
+        query = query.where(col(Fact.disputes).in_(standing.where(held.store_id == call.store.id)), unended)
+    else:
+        query = query.where(
+            col(Fact.disputes).is_(None), *([] if args.history else [col(Fact.valid_from) <= at, unended])
+        )
+    with call.read() as db:
+        found, after = page_of(db, query, [Fact.subject_key, Fact.predicate_key, Fact.valid_from, Fact.position], args)
+        return Listing(items=_entries(db, call.caller, found), next=after)
+
+
+@operation("facts.get", "memory.read", _own_fact, agents=True)
+def get(call: Call, args: ById) -> FactEntry:
+    """One fact, whether or not it still holds."""
+    with call.read() as db:
+        return _entries(db, call.caller, [facts.load(db, call.caller, args.id)])[0]
+
+
+@operation("facts.end", "memory.write", _own_fact, agents=True, writes=True)
+def end(call: Call, args: ById) -> Done:
+    """Say that a fact has stopped being true, without a new value. It stays answerable `as_of` an earlier time."""
+    db = call.transaction()
+    fact = facts.load(db, call.caller, args.id)
+    if fact.locked and call.caller.kind == "agent":
+        raise Forbidden("Your owner asserted this, so only they can end it. Set another value to tell them why.")
+    with facts.changing(db, fact):
+        fact.valid_until = max(fact.valid_from, min(call.now, fact.valid_until or call.now))
+    return Done()
+
+
+@operation("facts.settle", "facts.settle", _own_fact, writes=True)
+def settle(call: Call, args: Settlement) -> Done:
+    """Decide on an agent's disagreement with a fact of yours."""
+    db = call.transaction()
+    fact = facts.load(db, call.caller, args.id)
+    if fact.disputes is None:
+        raise Conflict("This fact disputes nothing. List the ones that do with facts.list and `disputed`.")
+    with facts.changing(db, fact):
+        if args.accept:
+            fact.locked, fact.confirmed_at = True, call.now
+        else:
+            db.delete(fact)
+    return Done()

@@ -1,0 +1,73 @@
+"""Forgetting an item, a source or a stretch of time."""
+
+from dataclasses import replace
+from typing import Self
+
+from pydantic import Field, model_validator
+
+from core.database import TenantSession
+from core.errors import NotFound
+from core.shapes import Input, Moment, Output
+from memory import facts, forgetting, log
+from memory.models import Event, Fact
+from memory.operations.events import Label, selected
+from policy.call import Call
+from policy.caller import Caller, Resource
+from policy.operation import operation
+from policy.resources import own_store
+from recall.reach import Reach
+
+
+class Forget(Input):
+    id: str | None = Field(None, max_length=100, description="An event or a fact. Or give any of the next four.")
+    source: Label | None = None
+    session: Label | None = None
+    since: Moment | None = Field(None, description="Inclusive.")
+    until: Moment | None = Field(None, description="Exclusive.")
+    preview: bool = Field(False, description="Say what would go, and erase nothing.")
+
+    @model_validator(mode="after")
+    def _one_way(self) -> Self:
+        filtered = any(value is not None for value in (self.source, self.session, self.since, self.until))
+        if filtered == (self.id is not None):
+            raise ValueError("must have either `id`, or some of `source`, `session`, `since` and `until`")
+        return self
+
+
+class PageName(Output):
+    vault: str
+    path: str
+
+
+class Forgotten(Output):
+    events: list[str]
+    facts: list[str] = Field(description="Those named, and those that rested only on these events.")
+    receipts: int = Field(description="How many receipts lost an item or their query.")
+    pages: list[PageName] = Field(description="Written pages that seem to repeat it. They stay until you edit them.")
+
+
+def _named(db: TenantSession, caller: Caller, item_id: str) -> tuple[list[Event], list[Fact]]:
+    events = list(db.exec(log.visible(caller).where(Event.id == item_id)))
+    named = list(db.exec(facts.visible(caller).where(Fact.id == item_id)))
+    if not (events or named):
+        raise NotFound("event or fact")
+    return events, named
+
+
+def _own_items(db: TenantSession, caller: Caller, args: Forget) -> Resource:
+    if args.id is None:
+        return own_store(db, caller, args)
+    _named(db, caller, args.id)
+    return replace(own_store(db, caller, args), id=args.id)
+
+
+@operation("memory.forget", "memory.forget", _own_items, writes=True)
+def forget(call: Call, args: Forget) -> Forgotten:
+    """Erase for good, with all that derives from it. Recording a forgotten event's `key` again stores nothing."""
+    db = call.transaction()
+    events, named = _named(db, call.caller, args.id) if args.id else (list(db.exec(selected(call.caller, args))), [])
+    doomed = forgetting.reached_from(db, call.store.id, events, named)
+    pages = [PageName(vault=vault, path=path) for vault, path in forgetting.pages_repeating(db, Reach.of(call), doomed)]
+    seen = [fact.id for fact in doomed.facts if call.caller.sees_private or not fact.private]
+    receipts = 0 if args.preview else forgetting.erase(db, doomed)
+    return Forgotten(events=[event.id for event in events], facts=seen, receipts=receipts, pages=pages)

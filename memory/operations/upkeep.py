@@ -1,0 +1,59 @@
+"""Consolidating a store, and indexing it anew."""
+
+from dataclasses import replace
+
+from pydantic import Field
+from sqlmodel import col, select
+
+from core.shapes import Nothing, Output
+from memory import consolidation, facts, log
+from memory.graph.nodes import Nodes
+from memory.models import Event
+from policy.call import Call
+from policy.caller import PERSONAL_VAULT
+from policy.operation import operation
+from policy.resources import own_store
+from recall.index import Rebuilding
+from recall.reach import Reach
+
+_AT_ONCE = 500
+
+
+class Consolidated(Output):
+    promoted: list[str] = Field(description="What has come up on three or more of the last 14 days.")
+    reinforced: int = Field(description="Facts that a search or a prompt called up since the last run.")
+    faded: int = Field(description="Facts that leave the brief for want of use. Search still finds them.")
+    stubs: list[str] = Field(description="At most eight names that now have a page in `generated/stubs/`.")
+
+
+@operation("memory.consolidate", "memory.write", own_store, agents=True, writes=True)
+def consolidate(call: Call, args: Nothing) -> Consolidated:
+    """Promote what recurs, reinforce what is used, fade what is stale, and offer stub pages. It deletes nothing."""
+    # What is kept derives from this store alone, so it can never outlive the right to read a team's page.
+    own = Reach.of(call, [PERSONAL_VAULT])
+    with call.read() as db:
+        nodes, everything = Nodes(db, replace(own, sees_private=False)), Nodes(db, Reach.of(call))
+        recurring = consolidation.recurring(call, db, nodes, own)
+    db = call.transaction()
+    stubs = consolidation.offer_stubs(db, call.store.id, nodes, everything)
+    promoted = [node.name for node, events in recurring if consolidation.promote(call, db, node, events)]
+    reinforced, faded = (
+        sum(call.caller.sees_private or not fact.private for fact in changed)
+        for changed in consolidation.reweigh(db, call.store.id, call.now)
+    )
+    return Consolidated(promoted=promoted, reinforced=reinforced, faded=faded, stubs=[node.name for node in stubs])
+
+
+def rebuild_passages(rebuilding: Rebuilding) -> None:
+    """In short transactions, so that a running server goes on answering."""
+    call, store_id, done = rebuilding.call, rebuilding.store_id, 0
+    while True:
+        with call.runtime.database.write(call.caller.org_id) as db:
+            db.lock(store_id)
+            following = select(Event).where(Event.store_id == store_id, Event.position > done)
+            events = db.exec(following.order_by(col(Event.position)).limit(_AT_ONCE)).all()
+            if not events:
+                facts.reindex(db, store_id)
+                return
+            log.reindex(db, store_id, events)
+        done = events[-1].position

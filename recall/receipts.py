@@ -1,0 +1,78 @@
+"""Receipts of what each search and context packet gave, left out and why. Only their owner reads them."""
+
+from collections.abc import Collection, Iterable
+from datetime import timedelta
+from typing import Any, NotRequired, TypedDict
+
+from sqlmodel import col, select
+
+from core.database import TenantSession, in_batches
+from core.ids import new_id
+from policy.call import Call
+from recall.models import Posting, Receipt
+from recall.reach import Reach
+from recall.terms import shelf_of, telling_terms, term_key
+
+LIFETIME = timedelta(days=30)
+MATCHED, RESUMED = ASKED_FOR = ("matched", "part of the project")
+
+
+class Line(TypedDict):
+    """One item. `version` is a context packet's fingerprint of the text that the agent has of it."""
+
+    store: str
+    origin: str
+    source: str
+    part: int
+    included: bool
+    why: str
+    version: NotRequired[str]
+
+
+def line_for(passage: Any, included: bool, why: str) -> Line:
+    return Line(
+        store=passage.store_id,
+        origin=passage.origin,
+        source=passage.source,
+        part=passage.part,
+        included=included,
+        why=why,
+    )
+
+
+def leave(call: Call, reach: Reach, query: str | None, lines: Iterable[Line]) -> str:
+    """It commits with the call's audit row, so nothing is read without one."""
+    caller = call.caller
+    receipt = {
+        "id": new_id(),
+        "store_id": caller.person_id,
+        "at": call.now,
+        "token_id": caller.token_id,
+        "agent": caller.agent,
+        "operation": call.entry.operation,
+        "query": query and call.runtime.screener.redact(query),
+        "sees_private": caller.sees_private,
+        "withheld": reach.withheld,
+        "lines": list(lines),
+    }
+    call.transaction().insert_many(Receipt, [receipt])
+    return str(receipt["id"])
+
+
+def forget(db: TenantSession, store_id: str, sources: Collection[str], terms: Collection[str]) -> int:
+    """Strike forgotten items from receipts, and return how many changed. The items have left the index already.
+
+    A query goes too if it led to one of them, or has a word that left the store with them.
+    """
+    vanished, changed = set(terms) - _still_used(db, store_id, terms), 0
+    for receipt in db.exec(select(Receipt).where(Receipt.store_id == store_id)).all():
+        kept = [line for line in receipt.lines if line["source"] not in sources]
+        if len(kept) < len(receipt.lines) or vanished.intersection(telling_terms(receipt.query or "")):
+            receipt.lines, receipt.query, changed = kept, None, changed + 1
+    return changed
+
+
+def _still_used(db: TenantSession, store_id: str, terms: Collection[str]) -> set[str]:
+    keys = {term_key(shelf_of(store_id, private), term): term for term in terms for private in (False, True)}
+    used = select(Posting.term).distinct()
+    return {keys[key] for batch in in_batches(keys) for key in db.exec(used.where(col(Posting.term).in_(batch)))}

@@ -1,0 +1,72 @@
+"""A Qdrant server, with one collection for each model. Importing this takes two seconds."""
+
+import hashlib
+from collections.abc import Collection, Iterator, Sequence
+
+from qdrant_client import QdrantClient, models
+
+from core.database import in_batches
+from core.settings import Settings
+from recall.vectors.qdrant import Fetch, Point, floats
+
+PREFIX = "quadrangle"
+_TIMEOUT_SECONDS = 5
+
+
+def connect(settings: Settings) -> QdrantClient:
+    key = settings.qdrant_api_key and settings.qdrant_api_key.get_secret_value()
+    return QdrantClient(url=settings.qdrant_url, api_key=key or None, timeout=_TIMEOUT_SECONDS)
+
+
+class RemoteQdrant:
+    def __init__(self, client: QdrantClient, model: str, size: int) -> None:
+        self._client, self._name = client, f"{PREFIX}-{hashlib.sha256(model.encode()).hexdigest()[:16]}"
+        if not client.collection_exists(self._name):
+            vectors = models.VectorParams(size=size, distance=models.Distance.DOT, datatype=models.Datatype.FLOAT16)
+            client.create_collection(self._name, vectors)
+        by_shelf = models.KeywordIndexParams(type=models.KeywordIndexType.KEYWORD, is_tenant=True)
+        client.create_payload_index(self._name, "shelf", by_shelf)
+
+    def put(self, points: Sequence[Point]) -> None:
+        structs = [models.PointStruct(id=id_, vector=floats(vector), payload={"shelf": s}) for id_, s, vector in points]
+        self._client.upsert(self._name, structs)
+
+    def delete(self, numbers: Sequence[int]) -> None:
+        self._client.delete(self._name, models.PointIdsList(points=list(numbers)))
+
+    def nearest(
+        self, vector: bytes, shelves: Sequence[str], among: Sequence[int] | None, limit: int, floor: float
+    ) -> dict[int, float]:
+        conditions: list[models.Condition] = [
+            models.FieldCondition(key="shelf", match=models.MatchAny(any=list(shelves)))
+        ]
+        conditions += [] if among is None else [models.HasIdCondition(has_id=list(among))]
+        found = self._client.query_points(
+            self._name,
+            floats(vector),
+            query_filter=models.Filter(must=conditions),
+            limit=limit,
+            score_threshold=floor,
+            with_payload=False,
+        )
+        return {int(point.id): point.score for point in found.points}
+
+    def restore(self, numbers: Collection[int], fetch: Fetch) -> None:
+        held, wanted = set(self._numbers()), set(numbers)
+        for batch in in_batches(held - wanted):
+            self.delete(batch)
+        for points in fetch(wanted - held):
+            self.put(points)
+
+    def close(self, *, discard: bool = False) -> None:
+        if discard:
+            self._client.delete_collection(self._name)
+        self._client.close()
+
+    def _numbers(self) -> Iterator[int]:
+        offset = None
+        while True:
+            points, offset = self._client.scroll(self._name, limit=10_000, offset=offset, with_payload=False)
+            yield from (int(point.id) for point in points)
+            if offset is None:
+                return

@@ -1,0 +1,76 @@
+"""One model's vectors: made from passages, kept in SQL, and searched in Qdrant."""
+
+import re
+from collections.abc import Collection, Iterator, Sequence
+from functools import partial
+
+from sqlmodel import col, insert, literal, select
+
+from core.database import Database, TenantSession, in_batches
+from core.settings import Settings
+from policy.privacy import FRONTMATTER
+from recall.models import Backlog, Embedding, Passage
+from recall.terms import shelf_of
+from recall.vectors.qdrant import Point, Qdrant
+
+_ADDRESSES = re.compile(r"(?<=\])\([^()\s]*\)|https?://\S+")
+
+
+class Space:
+    def __init__(self, name: str, settings: Settings, database: Database) -> None:
+        from recall.vectors.model import Model
+
+        self.name, self.model, self._database = name, Model(name), database
+        self.qdrant = _open_qdrant(settings, name, self.model.size)
+
+    def restore(self) -> None:
+        """Make Qdrant hold what SQL does, and nothing else."""
+        homes: dict[int, str] = {}
+        for org_id in self._database.organizations().values():
+            with self._database.read(org_id) as db:
+                homes |= dict.fromkeys(
+                    db.exec(select(Embedding.passage_id).where(Embedding.model == self.name)), org_id
+                )
+        self.qdrant.restore(homes.keys(), partial(self._points, homes))
+
+    def queue_missing(self, db: TenantSession) -> None:
+        has_vector = select(Embedding).where(Embedding.passage_id == Passage.id, Embedding.model == self.name).exists()
+        queued = select(Backlog.passage_id).where(Backlog.org_id == db.org_id)
+        missing = select(literal(db.org_id), Passage.store_id, Passage.id).where(
+            Passage.org_id == db.org_id, ~has_vector, col(Passage.id).not_in(queued)
+        )
+        db.connection().execute(insert(Backlog).from_select(["org_id", "store_id", "passage_id"], missing))
+
+    def embed(self, passages: Sequence[Passage]) -> list[Point]:
+        return [
+            Point(passage.id, shelf_of(passage.store_id, passage.private), self.model.of_passage(_wording(passage)))
+            for passage in passages
+        ]
+
+    def _points(self, homes: dict[int, str], numbers: Collection[int]) -> Iterator[list[Point]]:
+        query = select(Passage.id, Passage.store_id, Passage.private, Embedding.vector).where(
+            Embedding.passage_id == Passage.id, Embedding.model == self.name
+        )
+        for batch in in_batches(sorted(numbers, key=homes.__getitem__)):
+            for org_id in {homes[number] for number in batch}:
+                with self._database.read(org_id) as db:
+                    rows = db.exec(query.where(col(Passage.id).in_(batch))).all()
+                yield [Point(number, shelf_of(store_id, private), vector) for number, store_id, private, vector in rows]
+
+
+def _wording(passage: Passage) -> str:
+    """The text with what it is about, and without properties and addresses, which mean little to a model."""
+    text = _ADDRESSES.sub("", FRONTMATTER.sub("", passage.text))
+    if passage.title:
+        return f"{passage.title}\n{text}"
+    return f"{passage.actor}: {text}" if passage.actor and not text.startswith(passage.actor) else text
+
+
+def _open_qdrant(settings: Settings, model: str, size: int) -> Qdrant:
+    if settings.qdrant_url:
+        from recall.vectors import remote
+
+        return remote.RemoteQdrant(remote.connect(settings), model, size)
+    from recall.vectors.embedded import EmbeddedQdrant
+
+    return EmbeddedQdrant(settings.data / "vectors", size)

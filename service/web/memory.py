@@ -1,0 +1,113 @@
+"""A person's own memory: search, the timeline, facts, forgetting, and what their agents read."""
+
+import base64
+from datetime import date, timedelta
+from urllib.parse import quote
+from zoneinfo import ZoneInfo
+
+from fastapi import APIRouter, Response
+
+from core.errors import Invalid
+from recall.dates import span_of
+from service.web.visit import Visit, Visiting
+
+router = APIRouter()
+
+_AT_ONCE = 50
+
+
+def _filters(visit: Visit, *names: str) -> dict[str, str]:
+    """Those in the address that were filled in. `from` and `to` are days in the person's time zone, both included."""
+    given = visit.http.query_params
+    filters = {name: given[name] for name in names if given.get(name)}
+    for name, field, end in (("from", "since", 0), ("to", "until", 1)):
+        try:
+            if day := given.get(name) and date.fromisoformat(given[name]):
+                filters[field] = span_of((day, day + timedelta(1)), ZoneInfo(visit.me.time_zone))[end].isoformat()
+        except (ValueError, OverflowError):
+            raise Invalid(f"{name}: must be a date, such as 2030-03-11.") from None
+    return filters
+
+
+@router.get("/search")
+def search(visit: Visiting, q: str = "") -> Response:
+    filters = _filters(visit, "origin", "source", "type", "tag", "folder")
+    found = visit.call("recall.search", query=q, limit=20, **filters) if q.strip() else None
+    return visit.page("search.html", found=found, filtered=bool(filters), status=visit.call("recall.status"))
+
+
+@router.get("/memory")
+def timeline(visit: Visiting, after: str | None = None) -> Response:
+    filters = _filters(visit, "source")
+    events = visit.call("memory.list", **filters, newest_first=True, limit=_AT_ONCE, cursor=after)
+    return visit.page("timeline.html", events=events, filters=filters)
+
+
+@router.post("/memory")
+def note(visit: Visiting) -> Response:
+    event = {"text": visit.form.get("text", ""), "type": "note", "source": "web"}
+    with visit.correctable():
+        visit.call_once("memory.record", events=[event])
+        return visit.redirect("/memory", done="saved")
+    return timeline(visit)
+
+
+@router.get("/memory/events/{event_id}")
+def event_page(visit: Visiting, event_id: str) -> Response:
+    return visit.page("event.html", event=visit.call("memory.get", id=event_id))
+
+
+@router.get("/memory/events/{event_id}/file")
+def download(visit: Visiting, event_id: str) -> Response:
+    """Always as a download, so that a stored file never runs as a page of this site."""
+    file = visit.call("attachments.get", id=event_id)
+    disposition = {"Content-Disposition": f"attachment; filename*=UTF-8''{quote(file.name, safe='')}"}
+    return Response(base64.b64decode(file.content), headers=disposition, media_type="application/octet-stream")
+
+
+@router.post("/memory/forget")
+def forget(visit: Visiting) -> Response:
+    """The first post shows what would go, and the second erases it."""
+    selection, sure = visit.fields("id", "source", "since", "until"), "sure" in visit.form
+    receipt = visit.call_once("memory.forget", **selection, preview=not sure)
+    return visit.page("forgetting.html", receipt=receipt, selection=selection, done=sure)
+
+
+@router.get("/memory/facts")
+def facts_page(visit: Visiting, after: str | None = None) -> Response:
+    disputes = visit.call("facts.list", disputed=True, limit=_AT_ONCE).items
+    pairs = [(fact, visit.call("facts.get", id=fact.disputes)) for fact in disputes]
+    facts = visit.call("facts.list", as_of=_filters(visit).get("until"), cursor=after)
+    return visit.page("facts.html", facts=facts, disputes=pairs)
+
+
+@router.post("/memory/facts")
+def change_facts(visit: Visiting) -> Response:
+    with visit.correctable():
+        match visit.form.get("action"):
+            case "accept" | "dismiss" as action:
+                visit.call_once("facts.settle", **visit.fields("id"), accept=action == "accept")
+            case "end":
+                visit.call("facts.end", **visit.fields("id"))
+            case _:
+                visit.call_once("facts.set", **visit.fields("subject", "predicate", "value", "during"))
+        return visit.redirect("/memory/facts", done="saved")
+    return facts_page(visit)
+
+
+@router.get("/memory/facts/{fact_id}")
+def fact_page(visit: Visiting, fact_id: str) -> Response:
+    fact = visit.call("facts.get", id=fact_id)
+    history = visit.call("facts.list", subject=fact.subject, predicate=fact.predicate, history=True).items
+    evidence = [visit.call("memory.get", id=event_id) for event_id in fact.evidence[-_AT_ONCE:]]
+    return visit.page("fact.html", fact=fact, history=history, evidence=evidence)
+
+
+@router.get("/memory/reads")
+def reads(visit: Visiting, after: str | None = None) -> Response:
+    return visit.page("reads.html", receipts=visit.call("receipts.list", agents=True, limit=_AT_ONCE, cursor=after))
+
+
+@router.get("/memory/reads/{receipt_id}")
+def replay(visit: Visiting, receipt_id: str) -> Response:
+    return visit.page("receipt.html", receipt=visit.call("receipts.get", id=receipt_id))
