@@ -19,7 +19,9 @@ os.environ |= {
 import basic_memory.mcp.tools  # noqa: E402, F401
 from basic_memory.mcp.server import mcp  # noqa: E402
 from fastmcp import Client  # noqa: E402
+from loguru import logger  # noqa: E402
 
+logger.remove()
 trial.offer_the_model()
 with asyncio.Runner() as runner:
     client = Client(mcp)
@@ -29,7 +31,8 @@ with asyncio.Runner() as runner:
         return runner.run(client.call_tool(tool, arguments)).data
 
     def search(question: str) -> list[str]:
-        found = call("search_notes", query=question, page_size=10, output_format="json")
+        # Left to itself, it falls back to keywords on a Python whose SQLite loads no extensions.
+        found = call("search_notes", query=question, search_type="hybrid", page_size=10, output_format="json")
         return [hit["title"].replace("-", ":") for hit in found["results"]]
 
     trial.run(
