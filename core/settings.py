@@ -26,7 +26,7 @@ class Settings(BaseSettings):
     )
     database_url: str | None = Field(None, description="A `postgresql://` URL. Default: SQLite in the data folder.")
     embedding_model: str = Field(
-        "Xenova/all-MiniLM-L6-v2", description="A name or an absolute folder, as docs/memory.md describes, or `off`."
+        "Xenova/all-MiniLM-L6-v2", description="A name or an absolute folder, as docs/serving.md describes, or `off`."
     )
     qdrant_url: str | None = Field(None, description="A Qdrant server. Default: Qdrant Edge in the data folder.")
     qdrant_api_key: SecretStr | None = Field(None, description="The key of that server.")
