@@ -3,12 +3,13 @@
 import argparse
 import random
 import re
+from contextlib import ExitStack
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import Any
 
 from benchmarks import locomo
-from benchmarks.served import Caller, median_milliseconds, served
+from benchmarks.served import Caller, Served, served, taking_turns
 
 _TURNS_IN_A_SESSION = 25
 
@@ -28,6 +29,16 @@ def events_like(turns: list[dict[str, Any]], count: int, seed: int) -> list[dict
     ]
 
 
+def report(stores: dict[str, tuple[Served, Caller]], questions: list[str]) -> None:
+    people = [person for _, person in stores.values()]
+    searches = taking_turns([lambda query, p=p: p("recall.search", query=query) for p in people], questions)
+    contexts = taking_turns([lambda prompt, p=p: p("context.get", prompt=prompt) for p in people], questions)
+    graphs = taking_turns(people, ["graph.get"] * 3)
+    for (name, (server, _)), search, context, graph in zip(stores.items(), searches, contexts, graphs, strict=True):
+        print(f"{name}: search {search:.1f} ms ({search / searches[0]:.2f} times the first), ", end="")
+        print(f"context {context:.1f} ms, graph {graph:.0f} ms, peak memory {server.peak_megabytes():.0f} MB")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--locomo", type=Path, required=True, help="LoCoMo's JSON file, for sentences and questions")
@@ -37,34 +48,19 @@ def main() -> None:
     samples = locomo.read(arguments.locomo)
     turns = [turn for sample in samples for turn in sample.turns.values()]
     questions = random.Random(0).sample([question for sample in samples for question, _ in sample.questions], 200)
-
-    def timed(person: Caller, operation: str = "recall.search", field: str = "query") -> float:
-        return median_milliseconds(lambda question: person(operation, **{field: question}), questions)
-
-    with served() as server:
-        small = server.admin.invite("small")
-        small.record(events_like(turns, arguments.sizes[0], 0))
-        small.settle()
-        alone = timed(small)
-        others = [server.admin.invite(f"other{number}") for number in range(100)]
-        for number, other in enumerate(others):
-            other.record(events_like(turns, arguments.each_other, 1000 + number))
-        for other in others:
-            other.settle()
-        beside = timed(small)
-        print(f"{arguments.sizes[0]:,} events: {alone:.1f} ms alone, {beside:.1f} ms beside 100 stores", end="")
-        print(f" of {arguments.each_other:,} ({beside / alone:.2f} times)", flush=True)
-    with served() as server:
-        growing, held, earlier = server.admin.invite("growing"), 0, None
-        for size in arguments.sizes:
-            growing.record(events_like(turns, size - held, size))
-            growing.settle()
-            held, now = size, timed(growing)
-            print(f"{size:,} events: search {now:.1f} ms ({now / (earlier or now):.2f} times the last)", end="")
-            print(f", context {timed(growing, 'context.get', 'prompt'):.1f} ms", end="")
-            print(f", graph {median_milliseconds(growing, ['graph.get'] * 3):.0f} ms", end="")
-            print(f", peak memory {server.peak_megabytes():.0f} MB", flush=True)
-            earlier = now
+    cases = {f"{size:,} events": [size] for size in arguments.sizes}
+    cases[f"{arguments.sizes[0]:,} events beside 100 stores"] = [arguments.sizes[0], *[arguments.each_other] * 100]
+    with ExitStack() as running:
+        stores, everyone = {}, []
+        for name, sizes in cases.items():
+            server = running.enter_context(served())
+            people = [server.admin.invite(f"person{number}") for number in range(len(sizes))]
+            for number, (person, size) in enumerate(zip(people, sizes, strict=True)):
+                person.record(events_like(turns, size, number))
+            stores[name], everyone = (server, people[0]), everyone + people
+        for person in everyone:
+            person.settle()
+        report(stores, questions)
 
 
 if __name__ == "__main__":

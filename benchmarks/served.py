@@ -82,9 +82,15 @@ def served(**settings: str) -> Iterator[Served]:
 
 
 def median_milliseconds(action: Callable[[Any], object], inputs: Iterable[Any]) -> float:
-    times = []
+    return taking_turns([action], inputs)[0]
+
+
+def taking_turns(actions: Sequence[Callable[[Any], object]], inputs: Iterable[Any]) -> list[float]:
+    """Each action's median in milliseconds. They alternate, so that a busy spell of the machine slows them alike."""
+    times: list[list[float]] = [[] for _ in actions]
     for each in inputs:
-        start = time.perf_counter()
-        action(each)
-        times.append(time.perf_counter() - start)
-    return 1000 * statistics.median(times)
+        for action, taken in zip(actions, times, strict=True):
+            start = time.perf_counter()
+            action(each)
+            taken.append(time.perf_counter() - start)
+    return [1000 * statistics.median(taken) for taken in times]
