@@ -3,13 +3,17 @@
 from collections.abc import Sequence
 from typing import Any
 
-from sqlmodel import col, select
+from sqlmodel import col, func, select
 
 from core.database import TenantSession
 from policy.call import Call
+from recall import keywords
+from recall.known_names import KNOWN
 from recall.models import Mention, Passage
+from recall.names import key_of
 from recall.reach import Reach
 from recall.search import search
+from recall.terms import query_terms
 
 _IS_A_DECISION = col(Passage.id).in_(select(Mention.passage_id).where(Mention.kind == "decision"))
 _TURNS_BEFORE, _TURNS_AFTER = 3, 1
@@ -17,13 +21,24 @@ _TURNS_BEFORE, _TURNS_AFTER = 3, 1
 
 def logged(db: TenantSession, reach: Reach, limit: int) -> Sequence[Passage]:
     """The person's own, newest first."""
-    own = select(Passage).where(Passage.origin == "event", Passage.part == 0, _IS_A_DECISION, reach.wanted)
+    own = select(Passage).where(Passage.origin == "event", _IS_A_DECISION, reach.wanted)
     return db.exec(own.order_by(col(Passage.at).desc(), col(Passage.id).desc()).limit(limit)).all()
+
+
+def choices(db: TenantSession, reach: Reach) -> Sequence[str]:
+    """The technologies and vendors that the person's own decisions name."""
+    named = select(func.min(Mention.name)).where(col(Mention.kind).in_(("technology", "vendor")))
+    decided = (Mention.passage_id == Passage.id, Passage.origin == "event", _IS_A_DECISION, reach.wanted)
+    return db.exec(named.where(*decided).group_by(Mention.key)).all()
 
 
 def about(call: Call, reach: Reach, topic: str, limit: int) -> list[tuple[Any, Sequence[Passage]]]:
     """Each decision that matches, with the turns around it, where the reasons usually are."""
-    found = search(call, reach.where(_IS_A_DECISION), topic, limit)
+    decided, terms = reach.where(_IS_A_DECISION), query_terms(topic)
+    # By meaning, one product is close to its rivals, so a name has to be in the decision itself.
+    if len(terms) == 1 and (key_of(topic) in KNOWN or not topic.islower()):
+        decided = decided.where(col(Passage.id).in_(keywords.holding(reach, terms, 1)))
+    found = search(call, decided, topic, limit)
     with call.read() as db:
         return [(decision, _around(db, reach, decision)) for decision in found.relevant]
 

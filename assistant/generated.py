@@ -48,6 +48,7 @@ def list_pages(listing: ListingGenerated) -> None:
     with call.read() as db:
         times = db.exec(log.visible(call.caller).with_only_columns(col(Event.at)).distinct())  # type: ignore[call-overload]
         names = [f"journal/{_day(call, at)}" for at in times] + [f"stubs/{name}" for name in _stubs(call, db)]
+        names += [f"why/{_file_name(name)}" for name in decisions.choices(db, Reach.of(call))]
     listing.paths += [f"{FOLDER}/{name}.md" for name in {"decisions", "facts", *names}]
 
 
@@ -112,7 +113,11 @@ def _stubs(call: Call, db: TenantSession) -> dict[str, tuple[Node, Nodes]]:
         return {}
     nodes = Nodes(db, Reach.of(call))
     pageless = [node for node in map(nodes.of_key, keys) if node and node.page is None]
-    return {re.sub(r"[^\w +'-]", "_", node.name)[:60]: (node, nodes) for node in pageless}
+    return {_file_name(node.name): (node, nodes) for node in pageless}
+
+
+def _file_name(name: str) -> str:
+    return re.sub(r"[^\w +'-]", "_", name)[:60]
 
 
 def _stub(call: Call, db: TenantSession, name: str) -> Iterator[str]:

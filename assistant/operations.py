@@ -42,7 +42,7 @@ class Context(Output):
     text: str
     items: list[Included]
     brief_length: int = Field(description="So many characters of `text` are the same for every prompt, for caching.")
-    complete: bool = Field(description="False if `text` has only what changed. An expired cursor gets everything.")
+    complete: bool = Field(description="False if `text` has only what changed. True replaces all that came before.")
     withheld: list[str]
     cursor: str = Field(description="Also the id of this packet's receipt.")
 
@@ -65,7 +65,7 @@ class Explanations(Output):
 def _earlier(db: TenantSession, call: Call, cursor: str | None) -> Receipt | None:
     receipt = db.get(Receipt, cursor) if cursor else None
     own = receipt and receipt.token_id == call.caller.token_id and receipt.operation == call.entry.operation
-    return receipt if own else None
+    return receipt if receipt and own and any("version" in line for line in receipt.lines) else None
 
 
 def _included(section: str, piece: Piece, reach: Reach) -> Included:

@@ -86,8 +86,12 @@ class Pieces:
                 yield self._of_event(event, f", due {due}" if due else "")
 
     def recorded_since(self, moment: datetime) -> Iterator[Piece]:
-        newest = self._db.exec(self._events.order_by(col(Event.position).desc()).limit(_NEWEST)).all()
-        return (self._of_event(event) for event in newest if event.recorded_at > moment)
+        newest = self._db.exec(self._events.order_by(col(Event.position).desc()).limit(_NEWEST + 1)).all()
+        new = [event for event in newest if event.recorded_at > moment]
+        if len(new) > _NEWEST:
+            more = f"More was recorded after {moment:%Y-%m-%dT%H:%M:%SZ} than is shown. memory.list has it all."
+            yield Piece(new[0].store_id, "profile", "overflow", "notice", more)
+        yield from map(self._of_event, new[:_NEWEST])
 
     def ended(self, ids: Iterable[str]) -> Iterator[Piece]:
         """That facts have ended, without the value that they had."""
@@ -127,15 +131,28 @@ class Pieces:
         else:
             label = self._label(passage.type, passage.at, passage.channel, passage.actor)
         text = quoted(passage.text) if passage.origin == "page" else passage.text
-        return Piece(passage.store_id, passage.origin, passage.source, label, text, passage.at, passage.part)
+        return Piece(
+            passage.store_id, passage.origin, passage.source, label, text, passage.at, passage.part, passage.type
+        )
 
     def objection(self, piece: Piece) -> str | None:
-        """An event that has an ended fact's value, as its evidence or beside its subject or predicate, stays out."""
-        text = timeline.value_key(piece.text) if piece.origin == "event" else ""
-        for fact in (fact for fact in self._ended if text and timeline.value_key(fact.value) in text):
-            whole_words = re.search(rf"(?<![a-z0-9]){re.escape(timeline.value_key(fact.value))}(?![a-z0-9])", text)
-            related = set(telling_terms(text)) & set(telling_terms(f"{fact.subject} {fact.predicate_key}"))
-            if whole_words and (related or self._db.get(Evidence, (fact.id, piece.source))):
+        """An event that has an ended fact's value, as its evidence or beside its subject or predicate, stays out.
+
+        A commitment does not, nor does an event that also has the value that took over: it tells of the change.
+        """
+        text = timeline.value_key(piece.text) if piece.origin == "event" and piece.type != "commitment" else ""
+        for fact in (fact for fact in self._ended if _states(text, fact)):
+            topic = (fact.subject_key, fact.predicate_key)
+            if any((now.subject_key, now.predicate_key) == topic and _states(text, now) for now in self._holding):
+                continue
+            # A plain word such as "done" is beside a subject's name in many events that are about something else.
+            cues = (
+                fact.predicate_key
+                if fact.value.isalpha() and fact.value.islower()
+                else " ".join([fact.subject, *topic])
+            )
+            related = set(telling_terms(text)) & set(telling_terms(cues))
+            if related or self._db.get(Evidence, (fact.id, piece.source)) is not None:
                 return "has a superseded value"
         return None
 
@@ -151,7 +168,7 @@ class Pieces:
 
     def _of_event(self, event: Event, more: str = "") -> Piece:
         label = self._label(event.type, event.at, event.source, event.actor) + more
-        return Piece(event.store_id, "event", event.id, label, event.text, event.at)
+        return Piece(event.store_id, "event", event.id, label, event.text, event.at, type=event.type)
 
     def _label(self, type_: str | None, at: datetime, source: str | None, actor: str | None) -> str:
         details = (type_, self._date(at), source and f"from {source}", actor and f"by {actor}")
@@ -159,6 +176,11 @@ class Pieces:
 
     def _date(self, moment: datetime) -> str:
         return moment.astimezone(self._zone).date().isoformat()
+
+
+def _states(text: str, fact: Fact) -> bool:
+    value = timeline.value_key(fact.value)
+    return value in text and re.search(rf"(?<![a-z0-9]){re.escape(value)}(?![a-z0-9])", text) is not None
 
 
 def _due(event: Event) -> date | None:

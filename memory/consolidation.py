@@ -51,7 +51,7 @@ def promote(call: Call, db: TenantSession, node: Node, event_ids: list[str]) -> 
     new = Fact(
         store_id=call.store.id,
         subject=node.name,
-        subject_key=facts.subject_key(node.name),
+        subject_key=facts.subject_key(node.name, call.caller),
         predicate=PATTERN,
         predicate_key=PATTERN,
         value=PATTERN_VALUE,

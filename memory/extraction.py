@@ -10,7 +10,9 @@ from pathlib import Path, PurePosixPath
 from core import limits
 from core.errors import Invalid, TooLarge
 
-DOCUMENTS = ("pdf", "docx", "xlsx", "pptx", "doc", "xls", "ppt", "odt", "ods", "rtf", "html", "csv", "md", "txt")
+DOCUMENTS = ("pdf", "docx", "xlsx", "pptx", "doc", "xls", "ppt", "odt", "ods", "odp", "rtf", "html", "htm", "epub")
+# Read as a table, a CSV file with a title row would lose every column but the first.
+PLAIN = ("txt", "md", "markdown", "csv", "tsv", "log", "json", "yaml", "yml", "toml", "ini", "xml", "rst", "vtt")
 
 _SECONDS, _MEMORY = 60, 2 * 2**30
 
@@ -18,9 +20,9 @@ _SECONDS, _MEMORY = 60, 2 * 2**30
 def text_of(name: str, content: bytes) -> str:
     """Empty for a kind of file that has none, such as a picture."""
     suffix = PurePosixPath(name).suffix.lower().removeprefix(".")
-    if suffix not in DOCUMENTS:
+    if suffix not in DOCUMENTS + PLAIN:
         return ""
-    with tempfile.NamedTemporaryFile(suffix=f".{suffix}") as file:
+    with tempfile.NamedTemporaryFile(suffix=".txt" if suffix in PLAIN else f".{suffix}") as file:
         Path(file.name).write_bytes(content)
         try:
             command = [sys.executable, "-P", "-m", __name__, file.name]

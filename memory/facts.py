@@ -30,10 +30,11 @@ _STATES_A_KIND = ("is", "is a", "kind", "type")
 _LONGEST_NAMED_VALUE = 5
 
 
-def subject_key(subject: str) -> str:
-    """A name has one timeline whether or not its family name comes first."""
+def subject_key(subject: str, owner: Caller) -> str:
+    """A name has one timeline whether or not its family name comes first, and so has every way to name the owner."""
     family, comma, given = key_of(subject).partition(", ")
-    return f"{given} {family}" if comma and "," not in given else key_of(subject)
+    key = f"{given} {family}" if comma and "," not in given else key_of(subject)
+    return "me" if key in ("i", "myself", "user", "the user", key_of(owner.name), owner.email) else key
 
 
 def predicate_key(predicate: str) -> str:
@@ -74,9 +75,18 @@ def changing(db: TenantSession, like: Fact) -> Iterator[Sequence[Fact]]:
 
 
 def assert_fact(
-    db: TenantSession, new: Fact, evidence: Sequence[Event], *, many: bool | None, sees_private: bool
+    db: TenantSession,
+    new: Fact,
+    evidence: Sequence[Event],
+    *,
+    many: bool | None,
+    sees_private: bool,
+    hide: bool = False,
 ) -> tuple[Fact, Fact | None]:
-    """Store `new`, or confirm the fact that says the same. Returns that fact, and the one that it supersedes."""
+    """Store `new`, or confirm the fact that says the same. Returns that fact, and the one that it supersedes.
+
+    Private evidence for what is known openly does not make that private. Only `hide` does.
+    """
     new.many = _cardinality(db, new, many)
     with changing(db, new) as group:
         seen = [fact for fact in group if sees_private or not fact.private]
@@ -90,7 +100,8 @@ def assert_fact(
             ) + 1
             db.add(new)
             db.flush()
-        elif new.private <= fact.private:
+        elif new.private <= fact.private or (hide and new.locked >= fact.locked):
+            fact.private = new.private
             _confirm(fact, new)
         for event in evidence:
             db.merge(Evidence(fact_id=fact.id, event_id=event.id, store_id=fact.store_id))
@@ -108,7 +119,7 @@ def _confirm(fact: Fact, again: Fact) -> None:
     fact.confirmed_at, fact.strength = max(fact.confirmed_at, again.confirmed_at), 1
     if again.locked >= fact.locked:
         fact.confidence = again.confidence if again.locked else max(fact.confidence, again.confidence)
-        fact.valid_until = again.valid_until or fact.valid_until
+        fact.valid_until = again.valid_until or (None if again.locked else fact.valid_until)
         fact.locked, fact.unaided = again.locked, fact.unaided or again.unaided
 
 

@@ -23,6 +23,7 @@ _DECIDED = re.compile(
     r"\b(?:(?:we|i)(?:'ve| have)? (?:decided|chose|chosen|picked(?= \S+ over)|settled on)|we agreed|decided (?:to|on)"
     r"|we(?:'re| are|'ll| will) go(?:ing)? with|decision:)"
 )
+_UNDECIDED = re.compile(r"(?:\bnot|n['\u2019]t|\bnever|\bnobody|\bno one)(?: \w+){0,2} decided|\bno decision|\?\Z")
 _SENTENCE_END = re.compile(r"(?<=[.!?])\s|\n")
 _OWN = (Event.org_id == bindparam("tenant"), Event.store_id == bindparam("store"))
 _LAST_POSITION = select(func.max(Event.position)).where(*_OWN)
@@ -67,7 +68,11 @@ def passages_of(event: Row, attached: str = "") -> list[index.Prepared]:
         tags=[*_TAG.findall(text), *_strings(event, "tags")],
         names=list(_stated_names(event)),
     )
-    return index.prepare(item)
+    spans, decision = index.prepare(item), (_decision(event) or "")[:40]
+    stating = next((each for each in spans if decision in each.passage["text"]), spans[0])
+    for each in (each for each in spans if each is not stating):
+        each.names[:] = [name for name in each.names if name.role != "decision"]
+    return spans
 
 
 def append(db: TenantSession, store_id: str, events: Sequence[Pending]) -> list[str]:
@@ -124,12 +129,13 @@ def _stated_names(event: Row) -> Iterator[Named]:
 
 
 def _decision(event: Row) -> str | None:
-    """The sentence that states one. A question does not."""
+    """The sentence that states one. A question does not, nor does "we have not decided"."""
     text: str = event["text"].strip()
     if event["type"] == "decision":
         return _SENTENCE_END.split(text, 1)[0]
     sentences = _SENTENCE_END.split(text) if _DECIDED.search(text.lower()) else ()
-    return next((each for each in sentences if _DECIDED.search(each.lower()) and not each.endswith("?")), None)
+    stating = (each for each in sentences if _DECIDED.search(each.lower()) and not _UNDECIDED.search(each.lower()))
+    return next(stating, None)
 
 
 def _strings(event: Row, name: str) -> list[str]:

@@ -25,7 +25,12 @@ MOST_FINDINGS = 200
 _CONTACTS_WITHIN = 50_000
 
 _OWN_SECRET = re.compile(rb"qd[a-z]_[0-9a-f]{92}")
-_PASSWORD = re.compile(r"(?i)(?:password|secret|token)(?: is | ?[:=] ?)[\"'`]?(?=[^\s\"'`]{0,99}\d)([^\s\"'`]{8,100})")
+# After a telling word: a run with a digit in it, or a quoted passphrase.
+_PASSWORD = re.compile(
+    r"""(?i)(?:(?:password|passwd|secret|token|api[_ -]?key)["']?(?: is | ?[:=] ?)["'`]?|bearer )"""
+    r"""(?=[^\s"'`]{0,199}\d)([^\s"'`]{8,200})"""
+    r"""|pass(?:word|phrase)["']?(?: is | ?[:=] ?)["'](?!\[secret)([^"'\n$<{]{8,100})["']"""
+)
 
 
 class Finding(Output):
@@ -52,7 +57,7 @@ class Screener:
         data = text.encode()
         spans = [(_characters(data, start), _characters(data, end)) for start, end in self._secrets(data)]
         pieces, done = [], 0
-        for start, end in sorted([*spans, *(match.span(1) for match in _PASSWORD.finditer(text))]):
+        for start, end in sorted([*spans, *_passwords(text)]):
             pieces += [text[done:start], REDACTED] if start >= done else []
             done = max(done, end)
         return "".join([*pieces, text[done:]])
@@ -72,7 +77,7 @@ class Screener:
             for start, end in self._secrets(data)[:MOST_FINDINGS]
         ]
         spans += recognizers.identifiers(text)
-        spans += [(SECRET, *match.span(1), False) for match in _PASSWORD.finditer(text)]
+        spans += [(SECRET, *span, False) for span in _passwords(text)]
         if contacts:
             spans += recognizers.contacts(text[:_CONTACTS_WITHIN])
             spans += _people(text[:_CONTACTS_WITHIN], names)
@@ -115,6 +120,10 @@ def refuse_blocked(findings: Sequence[Finding], where: str) -> None:
             f"{where}: screening found {listed}. Remove it and try again.",
             findings=[finding.model_dump() for finding in findings],
         )
+
+
+def _passwords(text: str) -> list[tuple[int, int]]:
+    return [match.span(match.lastindex or 0) for match in _PASSWORD.finditer(text)]
 
 
 def _new_marks(text: str, known: str) -> list[tuple[int, int]]:

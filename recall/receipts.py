@@ -67,6 +67,9 @@ def forget(db: TenantSession, store_id: str, sources: Collection[str], terms: Co
     vanished, changed = set(terms) - _still_used(db, store_id, terms), 0
     for receipt in db.exec(select(Receipt).where(Receipt.store_id == store_id)).all():
         kept = [line for line in receipt.lines if line["source"] not in sources]
+        if len(kept) < len(receipt.lines):
+            # Without versions it is no cursor, so the agent's next packet is a whole one that lacks the item.
+            kept = [{name: value for name, value in line.items() if name != "version"} for line in kept]
         if len(kept) < len(receipt.lines) or vanished.intersection(telling_terms(receipt.query or "")):
             receipt.lines, receipt.query, changed = kept, None, changed + 1
     return changed

@@ -14,6 +14,7 @@ In = TypeVar("In", bound=Input)
 Body = bytes | Mapping[str, Any]
 
 _PAST_A_LIMIT = {"too_long", "string_too_long"}
+_NO_MOMENT = {"datetime_parsing", "datetime_from_date_parsing", "datetime_type", "timezone_aware"}
 _MOST_REPORTED = 5
 
 
@@ -38,4 +39,6 @@ def _describe(fault: ErrorDetails) -> str:
     field = ".".join(str(part)[:50] for part in fault["loc"]) or "body"
     if fault["type"] == "extra_forbidden":
         return f"{field}: is not a field of this operation."
+    if fault["type"] in _NO_MOMENT:
+        return f"{field}: must be a date and a time with an offset, such as 2030-03-11T09:00:00Z."
     return f"{field}: {fault['msg'].removeprefix('Value error, ')}."

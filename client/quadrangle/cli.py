@@ -4,6 +4,7 @@ import base64
 import json
 import sys
 from dataclasses import dataclass
+from datetime import datetime
 from getpass import getpass
 from pathlib import Path
 from typing import Annotated, Any
@@ -95,13 +96,17 @@ def search(
     scope: Annotated[list[str] | None, typer.Option(help="A team, or me. May be repeated.")] = None,
     limit: int = 10,
     source: Annotated[str | None, typer.Option(help="Only events from this source.")] = None,
+    type_: Annotated[str | None, typer.Option("--type", help="An event's or a page's type.")] = None,
+    since: Annotated[datetime | None, typer.Option(help="In this computer's time zone.")] = None,
+    until: Annotated[datetime | None, typer.Option(help="Exclusive.")] = None,
     tag: str | None = None,
     folder: Annotated[str | None, typer.Option(help="Only pages in this folder.")] = None,
     as_json: Json = False,
 ) -> None:
     """Search your memory and your teams' pages."""
     filters: dict[str, Any] = {"scope": scope or None, "limit": limit, "source": source, "tag": tag, "folder": folder}
-    found = Client.from_environment().call("recall.search", query=" ".join(words), **filters)
+    filters |= {name: at.astimezone().isoformat() for name, at in (("since", since), ("until", until)) if at}
+    found = Client.from_environment().call("recall.search", query=" ".join(words), type=type_, **filters)
     lines = [_hit(hit) for hit in found["items"]] or ["Nothing found."]
     if found["withheld"]:
         lines.append(f"Not searched, since it may not reach this token's zone: {', '.join(found['withheld'])}")

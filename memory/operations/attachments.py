@@ -30,6 +30,7 @@ class Attached(Output):
     id: str
     hash: str = Field(description="The SHA-256 of the file. The same file is stored once.")
     characters: int = Field(description="How much text was found in it. Scans and pictures have none.")
+    private: bool = Field(description="Also true if its text has a likely password.")
 
 
 class File(Output):
@@ -55,15 +56,16 @@ def add(call: Call, args: NewAttachment) -> Attached:
     text, digest = extraction.text_of(args.name, content), hashlib.sha256(content).hexdigest()
     if screener.secret_lines(text.encode()) or screener.secret_lines(content):
         raise Screened("content: holds a key or a token, which cannot be redacted from a file. Remove it.", findings=[])
-    text = screener.redact(text)
-    fields = {**args.model_dump(include={"at", "source", "key"}), "private": args.private or is_private(text)}
+    # A likely password may be none, so the file is kept. It stays in the file, which is therefore private.
+    private, text = args.private or is_private(text) or screener.redact(text) != text, screener.redact(text)
+    fields = {**args.model_dump(include={"at", "source", "key"}), "private": private}
     [row] = rows_for(call, [NewEvent(text=args.name, type="attachment", **fields)])
     pending = log.Pending(row | {"attachment": digest}, args.key, log.passages_of(row, text))
     db = call.transaction()
     [call.entry.resource] = log.append(db, call.store.id, [pending])
-    if call.entry.resource == row["id"]:
+    if call.entry.resource == row["id"] and (text or db.get(Blob, (call.store.id, digest)) is None):
         db.merge(Blob(store_id=call.store.id, hash=digest, text=text, content=content))
-    return Attached(id=call.entry.resource, hash=digest, characters=len(text))
+    return Attached(id=call.entry.resource, hash=digest, characters=len(text), private=private)
 
 
 @operation("attachments.get", "memory.read", own_event, agents=True)

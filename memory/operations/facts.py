@@ -1,5 +1,6 @@
 """Setting, listing, ending and settling facts."""
 
+import re
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
@@ -23,6 +24,9 @@ from policy.operation import operation
 from policy.privacy import is_private
 from policy.resources import own_store
 from recall import dates
+
+# Search reads "on Friday" as the last one, which is the wrong guess for a plan.
+_DURING = re.compile(r"today|tonight|tomorrow|yesterday|(?:this|next|last) \w+")
 
 
 def _not_blank(text: str) -> str:
@@ -89,8 +93,11 @@ def _validity(call: Call, args: NewFact) -> tuple[datetime, datetime | None]:
     if args.during:
         zone = call.caller.time_zone
         days = dates.days_in(args.during, call.now.astimezone(zone).date())
-        if days is None or args.valid_from or args.valid_until:
-            raise Invalid('during: must be a phrase such as "this week", without valid_from or valid_until.')
+        if days is None or not _DURING.fullmatch(args.during.lower()) or args.valid_from or args.valid_until:
+            raise Invalid(
+                'during: must be "today", "tomorrow" or a phrase such as "this week" or "next Friday". For any other '
+                "period, give valid_from and valid_until instead."
+            )
         start, end = dates.span_of(days, zone)
         start = call.now if start <= call.now < end else start
     if end and end <= start:
@@ -118,17 +125,17 @@ def set_fact(call: Call, args: NewFact) -> Asserted:
     subject, predicate, said = redacted(
         call.runtime.screener, [args.subject, args.predicate, {args.predicate: args.value}]
     )
-    db = call.transaction()
+    db, hide = call.transaction(), args.private or is_private(f"{subject} {args.value}")
     evidence = [log.load(db, caller, event_id) for event_id in args.evidence]
     new = Fact(
         store_id=call.store.id,
         subject=subject,
-        subject_key=facts.subject_key(subject),
+        subject_key=facts.subject_key(subject, caller),
         predicate=predicate,
         predicate_key=facts.predicate_key(predicate),
         value=said[predicate],
         confidence=args.confidence,
-        private=args.private or is_private(f"{subject} {args.value}") or any(event.private for event in evidence),
+        private=hide or any(event.private for event in evidence),
         agent=caller.agent,
         locked=caller.kind == "human",
         unaided=not evidence,
@@ -137,7 +144,7 @@ def set_fact(call: Call, args: NewFact) -> Asserted:
         recorded_at=call.now,
         confirmed_at=call.now,
     )
-    fact, superseded = facts.assert_fact(db, new, evidence, many=args.many, sees_private=caller.sees_private)
+    fact, superseded = facts.assert_fact(db, new, evidence, many=args.many, sees_private=caller.sees_private, hide=hide)
     call.entry.resource = fact.id
     return Asserted(id=fact.id, supersedes=superseded.id if superseded else None, disputed=fact.disputes is not None)
 
@@ -146,7 +153,7 @@ def set_fact(call: Call, args: NewFact) -> Asserted:
 def list_facts(call: Call, args: Filter) -> Listing[FactEntry]:
     """The facts that hold now, or that held `as_of` a time, by subject."""
     query, at = facts.visible(call.caller), args.as_of or call.now
-    query = query.where(Fact.subject_key == facts.subject_key(args.subject)) if args.subject else query
+    query = query.where(Fact.subject_key == facts.subject_key(args.subject, call.caller)) if args.subject else query
     query = query.where(Fact.predicate_key == facts.predicate_key(args.predicate)) if args.predicate else query
     unended = or_(col(Fact.ends_at).is_(None), col(Fact.ends_at) > at)
     if args.disputed:

@@ -4,6 +4,7 @@ from dataclasses import replace
 from typing import Self
 
 from pydantic import Field, model_validator
+from sqlmodel import col
 
 from core.database import TenantSession
 from core.errors import NotFound
@@ -41,7 +42,9 @@ class PageName(Output):
 
 class Forgotten(Output):
     events: list[str]
-    facts: list[str] = Field(description="Those named, and those that rested only on these events.")
+    facts: list[str] = Field(
+        description="Those named or stated in that time, and those that rested only on these events."
+    )
     receipts: int = Field(description="How many receipts lost an item or their query.")
     pages: list[PageName] = Field(description="Written pages that seem to repeat it. They stay until you edit them.")
 
@@ -52,6 +55,15 @@ def _named(db: TenantSession, caller: Caller, item_id: str) -> tuple[list[Event]
     if not (events or named):
         raise NotFound("event or fact")
     return events, named
+
+
+def _matching(db: TenantSession, caller: Caller, args: Forget) -> tuple[list[Event], list[Fact]]:
+    """A stretch of time also takes the facts that were stated in it. Facts have no source or session."""
+    events, stated = list(db.exec(selected(caller, args))), facts.visible(caller).where(col(Fact.unaided))
+    if args.source is not None or args.session is not None:
+        return events, []
+    stated = stated.where(Fact.recorded_at >= args.since) if args.since else stated
+    return events, list(db.exec(stated.where(Fact.recorded_at < args.until) if args.until else stated))
 
 
 def _own_items(db: TenantSession, caller: Caller, args: Forget) -> Resource:
@@ -65,7 +77,7 @@ def _own_items(db: TenantSession, caller: Caller, args: Forget) -> Resource:
 def forget(call: Call, args: Forget) -> Forgotten:
     """Erase for good, with all that derives from it. Recording a forgotten event's `key` again stores nothing."""
     db = call.transaction()
-    events, named = _named(db, call.caller, args.id) if args.id else (list(db.exec(selected(call.caller, args))), [])
+    events, named = _named(db, call.caller, args.id) if args.id else _matching(db, call.caller, args)
     doomed = forgetting.reached_from(db, call.store.id, events, named)
     pages = [PageName(vault=vault, path=path) for vault, path in forgetting.pages_repeating(db, Reach.of(call), doomed)]
     seen = [fact.id for fact in doomed.facts if call.caller.sees_private or not fact.private]

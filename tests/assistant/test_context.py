@@ -113,3 +113,30 @@ def test_a_withheld_store_is_in_no_layer(campus):
     packet = campus.mia.agent()("context.get", prompt="VPN zebrafinch", project="zebrafinch")
     assert (packet["withheld"], list(sections(packet))) == (["me"], ["Profile", "Related to the prompt"])
     assert "zebrafinch" not in packet["text"]
+
+
+def test_a_commitment_and_the_story_of_a_change_outlive_the_old_value(campus):
+    agent = campus.mia.agent()
+    for predicate, *values in (("status", "done", "reopened"), ("database", "MySQL", "PostgreSQL")):
+        for value in values:
+            agent("facts.set", subject="Atlas", predicate=predicate, value=value)
+    events = [
+        {"text": "Drop the MySQL database of Atlas", "type": "commitment"},
+        {"text": "The Atlas budget is done"},
+        {"text": "Atlas moved from MySQL to PostgreSQL"},
+        {"text": "Atlas runs on MySQL"},
+    ]
+    agent("memory.record", events=events)
+    assert [event["text"] in agent("context.get")["text"] for event in events] == [True, True, True, False]
+
+
+def test_a_prompt_gets_the_whole_of_what_the_brief_cut_and_a_cursor_says_when_it_overflows(campus, server):
+    agent = campus.mia.agent()
+    agent("memory.record", events=[{"text": "Notes from the hotel. " * 17 + "The wifi name is pangolin"}])
+    brief = agent("context.get")
+    assert "pangolin" not in brief["text"]
+    for cursor in (None, brief["cursor"]):
+        assert "pangolin" in agent("context.get", prompt="wifi name", cursor=cursor)["text"]
+    server.clock.now += timedelta(minutes=1)
+    agent("memory.record", events=[{"text": f"Note {number}"} for number in range(30)])
+    assert "memory.list has it all" in agent("context.get", cursor=brief["cursor"])["text"]

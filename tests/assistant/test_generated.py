@@ -43,3 +43,12 @@ def test_why_gives_the_decision_what_was_said_around_it_and_the_teams_page(campu
         "- Use Helm",
         f"- **Ada** {turns[2]}",
     ]
+
+
+def test_the_decision_log_has_a_decision_late_in_a_long_event_and_not_one_that_is_still_open(campus):
+    texts = ["We have not decided on a vendor yet.", "We talked for a while. " * 50 + "We decided to use Terraform."]
+    campus.mia("memory.record", events=[{"text": text} for text in texts])
+    log = read(campus.mia, "decisions")
+    assert (log.count("\n- "), "Terraform" in log, "vendor" in log) == (1, True, False)
+    listed = campus.mia.listed("pages.list", vault="me", folder="generated/why")
+    assert [page["path"] for page in listed] == ["generated/why/Terraform.md"]

@@ -84,3 +84,14 @@ def test_secrets_are_redacted_from_events_and_facts_before_they_are_stored(campu
     assert stored["data"] == {"db": [{"password": "[secret removed]"}]}
     assert mia("memory.get", id=clean)["text"] == "The token expired"
     assert not any(holds(server, secret) for secret in (token, "hunter2", PRIVATE_KEY.splitlines()[1]))
+
+
+def test_text_files_are_read_whole_and_one_with_a_password_is_private(campus, server):
+    mia, table = campus.mia, b"Report,,\r\nname,city,amount\r\nAda,Tromso,4\r\n"
+    mia("attachments.add", **file("report.csv", table))
+    mia("attachments.add", **file("report.bin", table))
+    assert "Ada,Tromso,4" in server.rows()["blobs"][0]["text"]
+    assert [hit["title"] for hit in mia.search("tromso")] == ["report.csv"]
+    added = mia("attachments.add", **file("deploy.log", b"my password: hunter2xyz"))
+    mia.agent().refused("not_found", "attachments.get", id=added["id"])
+    assert mia.search("deploy")[0]["text"] == "deploy.log\n\nmy password: [secret removed]"

@@ -91,3 +91,30 @@ def test_a_fact_from_private_evidence_is_private_and_cannot_be_guessed(campus):
     right, wrong = (agent("facts.set", **clinic, value=guess) for guess in ("Fernside", "Elsewhere"))
     assert {**right, "id": ""} == {**wrong, "id": ""}
     assert values(campus.mia.agent(private=True)) == ["Fernside"]
+
+
+def test_setting_a_fact_again_can_hide_it_or_make_it_last(campus, server):
+    mia, agent = campus.mia, campus.mia.agent()
+    doctor, city = ({"subject": "me", "predicate": name, "value": "Voss"} for name in ("doctor", "city"))
+    mia("facts.set", **doctor)
+    mia("facts.set", **doctor, private=True)
+    mia("facts.set", **city, during="today")
+    mia("facts.set", **city)
+    assert [(fact["predicate"], fact["valid_until"]) for fact in agent.listed("facts.list")] == [("city", None)]
+    assert [hit["text"] for hit in agent.search("Voss")] == ["me city: Voss"]
+
+
+def test_a_lock_holds_however_an_agent_names_the_owner(campus):
+    campus.mia("facts.set", subject="me", predicate="desk", value="B-214")
+    for subject in ("Mia Lindqvist", "Lindqvist, Mia", "User", campus.mia.email):
+        assert campus.mia.agent()("facts.set", subject=subject, predicate="desk", value="D-5")["disputed"]
+    assert not campus.mia.agent()("facts.set", subject="Mia Berg", predicate="desk", value="D-5")["disputed"]
+
+
+def test_a_period_that_could_mean_the_past_or_the_future_is_refused(campus):
+    trip = {"subject": "me", "predicate": "city", "value": "Oslo"}
+    for phrase in ("until Friday", "on Monday", "in January", "2031-01-05 to 2031-01-09"):
+        campus.mia.refused("invalid", "facts.set", **trip, during=phrase)
+    made = campus.mia("facts.set", **trip, during="Next Friday")
+    assert campus.mia("facts.get", id=made["id"])["valid_from"] == "2030-03-15T00:00:00Z"
+    assert "with an offset" in campus.mia.refused("invalid", "facts.list", as_of="2030-01-01")["detail"]

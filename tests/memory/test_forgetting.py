@@ -71,3 +71,14 @@ def test_a_time_range_takes_only_its_own_events_and_names_the_pages_that_repeat_
     assert (receipt["events"], receipt["pages"]) == ([ids[1]], [{"vault": "me", "path": "Log.md"}])
     assert [event["id"] for event in mia.listed("memory.list")] == ids[::2]
     assert len(campus.otto.listed("memory.list")) == 1
+
+
+def test_a_stretch_of_time_takes_the_facts_stated_in_it_and_ends_the_cursors_that_gave_them(campus, server):
+    agent = campus.mia.agent()
+    agent("facts.set", subject="me", predicate="desk", value="Larch")
+    server.clock.now = server.clock.now.replace(day=12)
+    doomed = agent("facts.set", subject="me", predicate="doctor", value="Voss")["id"]
+    cursor = agent("context.get")["cursor"]
+    assert campus.mia("memory.forget", since="2030-03-12T00:00:00Z")["facts"] == [doomed]
+    packet = agent("context.get", cursor=cursor)
+    assert (packet["complete"], "Larch" in packet["text"], "Voss" in packet["text"]) == (True, True, False)

@@ -103,3 +103,11 @@ print(sorted({finding.kind for finding in Screener().screen(sys.stdin.read())}),
     text = f"ada@example.co.uk, +44 20 7946 0958, {CARD}\n{PRIVATE_KEY}"
     ended = subprocess.run([sys.executable, "-c", script], input=text, capture_output=True, text=True, check=True)
     assert ended.stdout == "['CREDIT_CARD', 'EMAIL_ADDRESS', 'PHONE_NUMBER', 'SECRET'] []\n"
+
+
+@pytest.mark.parametrize(
+    "form", ["Authorization: Bearer {}", '{{"api_key": "{}"}}', "API key is {}", 'passphrase: "{} horse battery"']
+)
+def test_a_likely_password_is_redacted_in_its_usual_forms(screener, form):
+    assert "zebra" not in screener.redact(form.format("zebra4finch"))
+    assert screener.redact("The bearer of the password policy") == "The bearer of the password policy"
