@@ -12,6 +12,7 @@ class Limit:
     what: str
     most: int
     unit: str = "bytes"
+    advice: str = "Split or shrink it"
 
     @property
     def amount(self) -> str:
@@ -20,7 +21,7 @@ class Limit:
         return f"{self.most // MIB} MiB" if self.most >= MIB else f"{self.most // KIB} KiB"
 
     def refusal(self, where: str = "") -> TooLarge:
-        return TooLarge(f"{where}{': ' if where else ''}{self.what} is limited to {self.amount}. Split or shrink it.")
+        return TooLarge(f"{where}{': ' if where else ''}{self.what} is limited to {self.amount}. {self.advice}.")
 
     def check(self, size: int, where: str = "") -> None:
         if size > self.most:
@@ -39,6 +40,8 @@ PUSH_INFLATED = Limit("A push, once inflated,", 250 * MIB)
 PUSH_OBJECTS = Limit("The number of git objects in a push", 200_000, "objects")
 PUSH_LISTING = Limit("The list of paths that a push changes", 16 * MIB)
 AGENT_COMMITS = Limit("An agent's push", 100, "commits")
+AGENT_PROPOSALS = Limit("The number of an agent's undecided proposals to a team", 25, "proposals", "Wait for a review")
+COMMENTS = Limit("The discussion of a proposal", 200, "comments", "Decide on it")
 VAULT_LISTING = Limit("The list of all a vault's paths, with 100 bytes added for each,", 32 * MIB)
 DEPTH = Limit("The nesting of folders in a vault", 32, "levels")
 
@@ -55,6 +58,8 @@ LIMITS = (
     PUSH_OBJECTS,
     PUSH_LISTING,
     AGENT_COMMITS,
+    AGENT_PROPOSALS,
+    COMMENTS,
     VAULT_LISTING,
     DEPTH,
 )

@@ -6,10 +6,18 @@ from urllib.parse import urlsplit
 
 import limits
 from platformdirs import user_data_path
-from pydantic import Field, SecretStr, field_validator
+from pydantic import BaseModel, Field, SecretStr, field_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from core.shapes import Slug
+
+
+class MirrorRemote(BaseModel, extra="forbid", frozen=True):
+    """`url` may hold `{org}` and `{team}`. With `vaults`, only those, each as `org/team`, may use it."""
+
+    url: SecretStr
+    zone: Slug
+    vaults: list[str] | None = None
 
 
 class Settings(BaseSettings):
@@ -30,6 +38,10 @@ class Settings(BaseSettings):
     )
     qdrant_url: str | None = Field(None, description="A Qdrant server. Default: Qdrant Edge in the data folder.")
     qdrant_api_key: SecretStr | None = Field(None, description="The key of that server.")
+    mirrors: dict[Slug, MirrorRemote] = Field(
+        default_factory=dict,
+        description="The remotes that teams may mirror to, as JSON that docs/serving.md describes.",
+    )
     zone: Slug = Field("on-prem", description="This server's residency zone, which is also that of every human.")
     rate_limit: str = Field("1200/minute", description="Calls for each token. `off` lifts every rate limit.")
     trusted_proxies: str | None = Field(

@@ -12,7 +12,9 @@ from policy.caller import Caller, Resource, StoreAccess
 HUMANS_ONLY = (
     "An agent may not do this; ask the person you work for. To change a team page, propose it with proposals.create."
 )
-_OVER_A_WHOLE_STORE = frozenset({"members.set", "members.remove", "sharing.set", "zones.set", "audit.read"})
+_OVER_A_WHOLE_STORE = frozenset(
+    {"team.manage", "members.set", "members.remove", "sharing.set", "zones.set", "audit.read", "vault.rescue"}
+)
 
 
 @cache

@@ -7,6 +7,7 @@ from typing import Literal
 
 Kind = Literal["human", "agent", "operator", "nobody"]
 PERSONAL_VAULT = "me"
+GUEST = "guest"
 
 
 @dataclass(frozen=True)
@@ -22,6 +23,11 @@ class StoreAccess:
     @property
     def personal(self) -> bool:
         return self.name == PERSONAL_VAULT
+
+    @property
+    def whole(self) -> bool:
+        """Whether the caller may read all of the repository, its commit messages and `proposals/` included."""
+        return self.folders is None and self.role != GUEST
 
     def covers(self, path: str) -> bool:
         return self.folders is None or any(path.startswith(f"{folder}/") for folder in self.folders)

@@ -2,10 +2,11 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from datetime import datetime
 from types import ModuleType
 from typing import Any
 
-from core.database import Database
+from core.database import Database, TenantSession
 from core.models import Holding
 from core.settings import Settings
 from policy.call import Part
@@ -18,6 +19,7 @@ class Feature:
 
     `hooks` maps the type of an announcement, which a lower row defines, to this folder's answer. `startup` and `daily`
     name operations that run for each organization: before the first request, and at start and each UTC midnight.
+    `due` names those that run within seconds, whenever their test finds work.
     """
 
     operations: Sequence[Operation[Any, Any]] = ()
@@ -26,6 +28,7 @@ class Feature:
     parts: Sequence[Callable[[Settings, Database], Part]] = ()
     startup: Sequence[str] = ()
     daily: Sequence[str] = ()
+    due: Mapping[str, Callable[[TenantSession, datetime], bool]] = field(default_factory=dict)
 
 
 def operations_in(*modules: ModuleType) -> list[Operation[Any, Any]]:

@@ -1,10 +1,11 @@
 """Finds what should not cross to a team: secrets, personal data and private notes."""
 
+import hashlib
 import pkgutil
 import re
 import threading
 from collections.abc import Collection, Iterator, Sequence
-from typing import TYPE_CHECKING, cast
+from typing import TYPE_CHECKING, NamedTuple, cast
 
 from pydantic import Field
 
@@ -39,6 +40,17 @@ class Finding(Output):
     end: int
     line: int
     blocks: bool
+    fingerprint: str | None = Field(default=None, description="Names a secret to findings.allow.")
+
+
+class Secret(NamedTuple):
+    """Its offsets are in bytes. `excerpt` has what leads up to it on its line, and only its first characters."""
+
+    start: int
+    end: int
+    line: int
+    fingerprint: str
+    excerpt: str
 
 
 class Screener:
@@ -62,20 +74,38 @@ class Screener:
             done = max(done, end)
         return "".join([*pieces, text[done:]])
 
-    def secret_lines(self, data: bytes) -> list[int]:
-        """The lines of a file of any type that hold a secret."""
-        return sorted({data.count(b"\n", 0, start) + 1 for start, _ in self._secrets(data)[:MOST_FINDINGS]})
+    def secrets(self, data: bytes, allowed: Collection[str] = ()) -> list[Secret]:
+        """The first of the secrets in a file of any type, other than those whose fingerprint is `allowed`."""
+        found, done = list[Secret](), 0
+        for start, end in self._secrets(data):
+            # The same key has the same fingerprint whatever line ends an editor gave it.
+            fingerprint = hashlib.sha256(b"".join(data[start:end].split())).hexdigest()[:24]
+            if fingerprint not in allowed and len(found) < MOST_FINDINGS:
+                before = data[max(done, start - 60) : start].rpartition(b"\n")[2]
+                excerpt = " ".join(
+                    (before + data[start : start + 4]).decode(errors="ignore").replace("\0", " ").split()
+                )
+                found.append(Secret(start, end, data.count(b"\n", 0, start) + 1, fingerprint, f"{excerpt}…"))
+            done = max(done, end)
+        return found
 
     def screen(
-        self, text: str, *, known: str = "", names: Collection[str] = (), contacts: bool = True
+        self,
+        text: str,
+        *,
+        known: str = "",
+        names: Collection[str] = (),
+        allowed: Collection[str] = (),
+        contacts: bool = True,
     ) -> list[Finding]:
-        """What `text` holds, in order, leaving out whatever the team already has in `known`."""
+        """What `text` holds, in order, leaving out whatever the team already has in `known` or has `allowed`."""
         recognizers = self._recognizers()
         data = text.encode()
-        spans = [
-            (SECRET, _characters(data, start), _characters(data, end), True)
-            for start, end in self._secrets(data)[:MOST_FINDINGS]
-        ]
+        secrets = {
+            (SECRET, _characters(data, each.start), _characters(data, each.end), True): each.fingerprint
+            for each in self.secrets(data, allowed)
+        }
+        spans = list(secrets)
         spans += recognizers.identifiers(text)
         spans += [(SECRET, *span, False) for span in _passwords(text)]
         if contacts:
@@ -89,7 +119,8 @@ class Screener:
             if value not in seen:
                 seen[value] = kind != PRIVATE_NOTE and value in known
             if not seen[value] and not any(other.start < end and start < other.end for other in findings):
-                findings.append(Finding(kind=kind, start=start, end=end, line=_line(text, start), blocks=blocks))
+                line, mark = _line(text, start), secrets.get((kind, start, end, blocks))
+                findings.append(Finding(kind=kind, start=start, end=end, line=line, blocks=blocks, fingerprint=mark))
             if len(findings) == MOST_FINDINGS:
                 break
         return sorted(findings, key=lambda finding: finding.start)

@@ -6,9 +6,12 @@ from core.database import TenantSession
 from core.errors import NotFound
 from core.shapes import ById
 from policy.access import allows
-from policy.caller import PERSONAL_VAULT, Caller, Resource, StoreAccess
+from policy.caller import GUEST, PERSONAL_VAULT, Caller, Resource, StoreAccess
 from proposals.models import Draft, Proposal, Revision
+from tenancy.models import Team
 from vaults.models import Page
+
+DECIDE = "proposal.decide"
 
 
 @dataclass(frozen=True)
@@ -34,7 +37,7 @@ def load(db: TenantSession, caller: Caller, proposal_id: str) -> Seen:
     shared, draft = db.get(Proposal, proposal_id), db.get(Draft, proposal_id)
     own = draft if draft and draft.author_id == caller.person_id else None
     revision = shared or own
-    stores = {store.id: store for store in caller.stores.values()}
+    stores = {store.id: store for store in caller.stores.values() if store.role != GUEST}
     if revision is None or revision.team_id not in stores or not stores[revision.team_id].covers(revision.path):
         raise NotFound("proposal")
     return Seen(stores[revision.team_id], shared, own)
@@ -50,6 +53,15 @@ def roles_on(db: TenantSession, caller: Caller, seen: Seen) -> frozenset[str]:
         if page and page.owner == caller.email:
             roles.add("page_owner")
     return frozenset(roles)
+
+
+def may_decide(db: TenantSession, caller: Caller, seen: Seen) -> bool:
+    return allows(roles_on(db, caller, seen), caller.kind, DECIDE)
+
+
+def needs_another(db: TenantSession, caller: Caller, revision: Revision) -> bool:
+    """Whether the team's rule keeps this caller from approving it."""
+    return revision.author_id == caller.person_id and db.get_one(Team, revision.team_id).second_person
 
 
 def proposal(db: TenantSession, caller: Caller, args: ById) -> Resource:

@@ -2,14 +2,23 @@
 
 from core.models import Holding
 from policy.feature import Feature, operations_in
-from proposals import landing, pushes
-from proposals.models import Draft, Proposal
-from proposals.operations import authoring, reading, review
+from proposals import landing, purging, pushes
+from proposals.models import Comment, Draft, Proposal
+from proposals.operations import authoring, comments, reading, review
 from vaults.push_rules import Push
 from vaults.vault import Landed
 
+
+def _follow(landed: Landed) -> None:
+    landing.record(landed)
+    purging.record(landed)
+
+
 FEATURE = Feature(
-    operations=operations_in(authoring, reading, review),
-    holdings=[Holding(Draft, person="author_id"), Holding(Proposal, person="author_id", kept=True)],
-    hooks={Push: pushes.check_push, Landed: landing.record},
+    operations=operations_in(authoring, reading, review, comments),
+    holdings=[
+        Holding(Draft, person="author_id"),
+        *(Holding(table, person="author_id", kept=True) for table in (Proposal, Comment)),
+    ],
+    hooks={Push: pushes.check_push, Landed: _follow},
 )

@@ -6,17 +6,23 @@ from typing import Any
 from sqlmodel import select
 
 from core.ids import new_id
+from policy import audit
 from proposals import files
 from proposals.models import Draft, Proposal
 from tenancy.models import Person
+from vaults import paths
 from vaults.git import Signature
 from vaults.vault import Landed, Vault
 
-_NOTE = "proposals"
+_ROWS, _AUDIT = "proposals", "decisions"
 
 
-def notes_for(proposals: Iterable[Proposal]) -> dict[str, Any]:
-    return {_NOTE: [proposal.model_dump(mode="json") for proposal in proposals]}
+def notes_for(proposals: Iterable[Proposal], decisions: Iterable[audit.Entry] = ()) -> dict[str, Any]:
+    """`decisions` are audit rows for what was decided in a push."""
+    return {
+        _ROWS: [proposal.model_dump(mode="json") for proposal in proposals],
+        _AUDIT: [entry.model_dump(mode="json") for entry in decisions],
+    }
 
 
 def opened(draft: Draft, file: str) -> Proposal:
@@ -24,53 +30,70 @@ def opened(draft: Draft, file: str) -> Proposal:
 
 
 def share(vault: Vault, draft: Draft, earlier: Proposal | None) -> Proposal:
-    """Put a revision before the team. From here on, the call is on the team's audit chain."""
-    call = vault.call
-    call.entry.chain, call.entry.resource = call.store.id, draft.id
-    proposal = opened(draft, earlier.file if earlier else _free_name(vault, draft.path))
+    """Put a revision before the team."""
+    proposal = opened(draft, earlier.file if earlier else _free_name(vault, draft))
     vault.check_room(proposal.file)
-    message = f"{'Update the proposal for' if earlier else 'Propose a change to'} {draft.path}\n\n{draft.summary}\n"
-    vault.land(vault.commit({proposal.file: files.render(proposal, call.caller.email)}, message), notes_for([proposal]))
+    subject = "Update the proposal for" if earlier else "Propose a change to"
+    land(vault, proposal, write_file(vault, proposal, f"{subject} {draft.path or 'the vault'}\n\n{draft.summary}\n"))
     return proposal
 
 
+def write_file(vault: Vault, proposal: Proposal, message: str, failure: str | None = None) -> str:
+    return vault.commit({proposal.file: files.render(proposal, _author(vault, proposal).email, failure)}, message)
+
+
 def close(vault: Vault, proposal: Proposal, state: str, page: bytes | None = None) -> None:
-    """One commit that removes the proposal's file and, for an approval, writes the page."""
-    call = vault.call
-    call.entry.chain = call.store.id
-    with call.read() as db:
-        author = db.get_one(Person, proposal.author_id)
+    """Make the one commit that removes the proposal's file and, for an approval, writes the page. `land` follows."""
+    call, author = vault.call, _author(vault, proposal)
+    caller = f"{call.caller.name} <{call.caller.email}>"
     trailers = {
         "Proposal": f"{proposal.id} revision {proposal.revision}",
         "Proposed-by": f"{author.name} <{author.email}>",
         "Agent": proposal.agent,
-        f"{state.capitalize()}-by": f"{call.caller.name} <{call.caller.email}>",
+        "Edited-by": caller if proposal.edited else None,
+        f"{state.capitalize()}-by": caller,
     }
-    subject = proposal.summary if page is not None else f"Close the proposal for {proposal.path} as {state}"
+    subject = f"Close the proposal for {proposal.path or 'the vault'} as {state}" if page is None else proposal.summary
     message = f"{subject}\n\n" + "".join(f"{name}: {value}\n" for name, value in trailers.items() if value)
-    changes: dict[str, bytes | None] = {} if vault.read(proposal.file) is None else {proposal.file: None}
+    changes: dict[str, bytes | None] = {}
+    if proposal.file and vault.read(proposal.file) is not None:
+        changes[proposal.file] = None
     if page is not None:
         changes[proposal.path] = page
     signature = None if page is None else Signature(author.name, author.email, call.now)
-    proposal.commit = vault.commit(changes, message, signature)
+    proposal.before, proposal.commit = vault.head, vault.commit(changes, message, signature)
     proposal.state, proposal.decided_at = state, call.now
-    vault.land(proposal.commit, notes_for([proposal]))
+
+
+def land(vault: Vault, proposal: Proposal, commit: str | None = None) -> None:
+    """Land this commit, or the one that closed the proposal. From here on, the call is on the team's audit chain."""
+    call, commit = vault.call, commit or proposal.commit
+    assert commit
+    call.entry.chain, call.entry.resource = call.store.id, proposal.id
+    vault.land(commit, notes_for([proposal]))
 
 
 def record(landed: Landed) -> None:
     db = landed.db
-    for row in landed.notes.get(_NOTE, ()):
+    for row in landed.notes.get(_ROWS, ()):
         proposal = db.merge(Proposal.model_validate(row))
         if draft := db.get(Draft, proposal.id):
             db.delete(draft)
             # A private update that was never submitted is not lost when the proposal moves on without it.
             if draft.content != proposal.content:
                 db.add(Draft(**draft.model_dump(exclude={"id"}), id=new_id()))
+    if decisions := landed.notes.get(_AUDIT):
+        audit.append(db, [audit.Entry.model_validate(entry) for entry in decisions])
 
 
-def _free_name(vault: Vault, path: str) -> str:
+def _author(vault: Vault, proposal: Proposal) -> Person:
+    with vault.call.read() as db:
+        return db.get_one(Person, proposal.author_id)
+
+
+def _free_name(vault: Vault, draft: Draft) -> str:
     with vault.call.read() as db:
         of_team = select(Proposal.file).where(Proposal.team_id == vault.call.store.id, Proposal.state == "open")
         taken = set(db.exec(of_team))
-    names = files.names_for(path, vault.call.now)
+    names = files.names_for(paths.stem(draft.path) or draft.summary, vault.call.now)
     return next(name for name in names if name not in taken and not vault.holds(name))

@@ -5,11 +5,16 @@ from typing import Any
 
 from sqlmodel import JSON, Field, Index
 
+from core.ids import new_id
 from core.models import TenantTable
 
 
 class Revision(TenantTable):
-    """One version of a proposed page. `base` is the commit that its author read, and `diff` leads from there."""
+    """One version of a proposed page. `base` is the commit that its author read, and `diff` leads from there.
+
+    A suggestion has an empty `path` until a reviewer places it. `addition` is the `text` and `section` of an append.
+    `change` is a hash that repeats of the proposal share.
+    """
 
     id: str = Field(primary_key=True)
     team_id: str = Field(foreign_key="teams.id")
@@ -19,11 +24,17 @@ class Revision(TenantTable):
     revision: int
     path: str
     summary: str
+    why: str | None
     content: str
+    addition: dict[str, str | None] | None = Field(sa_type=JSON)
+    change: str
     base: str | None
     diff: str
     findings: list[dict[str, Any]] = Field(sa_type=JSON)
+    outside_links: list[str] = Field(sa_type=JSON)
+    changes_owner: bool
     created_at: datetime
+    revised_at: datetime
 
 
 class Draft(Revision, table=True):
@@ -33,13 +44,27 @@ class Draft(Revision, table=True):
 
 
 class Proposal(Revision, table=True):
-    """`file` is its place in `proposals/` while it is open, and `commit` the one that decided it."""
+    """`file` is its place in `proposals/` while it is open. Its decision took the vault from `before` to `commit`."""
 
     __tablename__ = "proposals"
-    __table_args__ = (Index(None, "team_id", "state", "created_at"),)
+    __table_args__ = (Index(None, "team_id", "state", "created_at"), Index(None, "team_id", "change"))
 
     file: str
     reviewer_id: str | None = Field(default=None, foreign_key="people.id")
     reason: str | None = None
+    edited: bool = False
+    before: str | None = None
     commit: str | None = None
     decided_at: datetime | None = None
+    reverted_at: datetime | None = None
+
+
+class Comment(TenantTable, table=True):
+    __tablename__ = "comments"
+
+    id: str = Field(default_factory=new_id, primary_key=True)
+    proposal_id: str = Field(foreign_key="proposals.id", index=True)
+    author_id: str = Field(foreign_key="people.id", index=True)
+    position: int
+    text: str
+    at: datetime

@@ -1,27 +1,26 @@
-"""Proposals that arrive by git: a new file in `proposals/` opens one, and its author may change or delete it."""
-
-import math
+"""What a push does to proposals. A new file in `proposals/` opens one, and a change to one revises or decides it."""
 
 from sqlmodel import select
 
-from core.errors import Forbidden, Problem
-from policy.screening import refuse_blocked
+from core.errors import Forbidden
 from proposals import files, landing
-from proposals.merge import applies
-from proposals.models import Draft, Proposal
-from proposals.revisions import draft_of
+from proposals.models import Proposal
+from proposals.pushed_files import PushedFiles
 from tenancy.directory import shares_automatically
-from vaults.git import FILES, Entry
+from vaults import history, properties
+from vaults.git import ABSENT, FILES, Entry
 from vaults.pages import text_of
 from vaults.paths import PROPOSALS
 from vaults.push_rules import Push
-
-_VERSIONS_COMPARED = 10
 
 
 def check_push(push: Push) -> None:
     call = push.vault.call
     agent = call.caller.kind == "agent"
+    changed = {entry.path: entry for entry in push.changes if files.is_proposal_file(entry.path)}
+    deleted = {entry.path for entry in push.changes if entry.mode == ABSENT}
+    if not (agent or changed or deleted):
+        return
     with call.read() as db:
         of_team = select(Proposal).where(Proposal.team_id == call.store.id, Proposal.state == "open")
         waiting = {proposal.file: proposal for proposal in db.exec(of_team)}
@@ -30,17 +29,26 @@ def check_push(push: Push) -> None:
         if not automatic:
             raise Forbidden("Your owner's sharing with this team is `ask`, so you may not push. Use proposals.create.")
         _allow_own_files(push, waiting)
-    changed = []
-    for entry in push.changes:
-        if files.is_proposal_file(entry.path) and (not agent or entry.path in push.allowed):
-            try:
-                changed += _change(push, entry, waiting.get(entry.path))
-            except Problem as problem:
-                # A refused push would stall a person's sync, so their file lands and only the proposal is refused.
-                if agent:
-                    raise type(problem)(f"{entry.path}: {problem.detail}") from None
-                push.warnings.append(f"No proposal was made or changed by {entry.path}: {problem.detail}")
-    push.notes |= landing.notes_for(changed)
+        if any(entry.path not in push.allowed for entry in push.touched):
+            return
+    _answer(push, waiting, changed, deleted)
+
+
+def _answer(push: Push, waiting: dict[str, Proposal], changed: dict[str, Entry], deleted: set[str]) -> None:
+    pushed, renames = PushedFiles(push), {}
+    if push.vault.head and any(deleted & {file, proposal.path} for file, proposal in waiting.items()):
+        renames = history.renames(push.incoming, push.vault.head, push.new)
+    alike = {old: new for old, new in renames.items() if old in waiting and new in changed and new not in waiting}
+    moved = {old: new for old, new in alike.items() if pushed.states(new, waiting[old])}
+    for path in sorted(changed.keys() - moved.values()):
+        if path in waiting:
+            pushed.change(waiting[path], moved.get(path, path))
+        elif changed[path].mode in FILES:
+            pushed.add(path)
+    for proposal in (pushed.rows.get(each.id, each) for each in waiting.values()):
+        if proposal.state == "open" and proposal.path in renames:
+            pushed.follow(proposal, renames[proposal.path])
+    push.notes |= landing.notes_for(pushed.rows.values(), pushed.decisions)
 
 
 def _allow_own_files(push: Push, waiting: dict[str, Proposal]) -> None:
@@ -58,39 +66,7 @@ def _allow_own_files(push: Push, waiting: dict[str, Proposal]) -> None:
     written = {entry.object_id: entry.path for entry in touched if entry.mode in FILES}
     written |= {commit: f"commit {commit[:7]}" for commit in push.commits}
     for where, content in zip(written.values(), push.incoming.contents(list(written)), strict=True):
-        for text in (where, *files.parts(text_of(content))):
-            refuse_blocked(call.runtime.screener.screen(text, contacts=False), where)
-
-
-def _change(push: Push, entry: Entry, earlier: Proposal | None) -> list[Proposal]:
-    call = push.vault.call
-    if earlier and earlier.author_id != call.caller.person_id:
-        raise Forbidden("only its author changes a proposal. Decide on it in the review queue.")
-    if entry.mode not in FILES:
-        if earlier is None:
-            return []
-        earlier.state, earlier.decided_at, earlier.commit = "withdrawn", call.now, push.new
-        return [earlier]
-    [content] = push.incoming.contents([entry.object_id])
-    path, summary, page = files.parse(text_of(content))
-    with call.read() as db:
-        latest = (db.get(Draft, earlier.id) or earlier) if earlier else None
-    base = _base_of(push, entry.path, path, page.encode())
-    if earlier and earlier.path == path and applies(push.vault, earlier.base, path, page):
-        base = earlier.base
-    return [landing.opened(draft_of(push.vault, path, page, summary, base, latest), entry.path)]
-
-
-def _base_of(push: Push, file: str, target: str, page: bytes) -> str | None:
-    """The vault as the author had it when they wrote the file, which may be older than what they have pulled since.
-
-    A rebase hides that, so then it is the recent version of the target that their page is closest to.
-    """
-    repository, head = push.incoming, push.vault.head
-    written = next(iter(repository.last_changes(push.new, file, 1)), push.new)
-    base = head and repository.common_ancestor(head, written)
-    if base is None or not repository.was_rewritten(written):
-        return base
-    versions = [base, *repository.last_changes(base, target, _VERSIONS_COMPARED)[1:]]
-    diffs = {commit: repository.diff(repository.read(commit, target) or b"", page) for commit in versions}
-    return min(diffs, key=lambda commit: diffs[commit].count("\n+") + diffs[commit].count("\n-") or math.inf)
+        # The page below the file's properties has properties of its own, which may mark it private.
+        whole = text_of(content)
+        for text in {where, whole, properties.split(whole)[1], files.parse(where, content).page}:
+            push.screen.check(where, text)

@@ -1,47 +1,116 @@
 """Makes a revision from an author's text: checked, screened and compared with the page that they read."""
 
+import hashlib
+import re
+from dataclasses import dataclass
+
+from sqlmodel import col, func, select
+
 from core import limits
 from core.errors import Forbidden, Invalid
 from core.ids import new_id
+from policy.call import Call
+from policy.caller import PERSONAL_VAULT
 from policy.screening import refuse_blocked
-from proposals.models import Draft, Revision
-from tenancy.directory import full_names
-from vaults.pages import check_faithful, text_of
+from proposals.models import Draft, Proposal, Revision
+from vaults import pages
+from vaults.screening import Screen
 from vaults.vault import Vault
 
+_ADDRESS = re.compile(
+    r"""(?:\b[a-z][a-z0-9+.-]{0,20}://|\b(?:mailto|tel):|(?<=[(<"'=])//|\bwww\.)[^\s<>"'`)\]]{1,2000}""", re.IGNORECASE
+)
+_MOST_LINKS = 50
 
-def draft_of(vault: Vault, path: str, content: str, summary: str, base: str | None, earlier: Revision | None) -> Draft:
-    """The first revision, or the one after `earlier`. `base` is None only in an empty vault."""
-    call = vault.call
+
+@dataclass(frozen=True)
+class Offer:
+    """`path` is empty for a suggestion, and `base` is None only in an empty vault."""
+
+    path: str
+    content: str
+    summary: str
+    why: str | None
+    base: str | None
+    addition: dict[str, str | None] | None = None
+
+
+def draft_of(vault: Vault, offer: Offer, earlier: Revision | None) -> Draft:
+    """The first revision, or the one after `earlier`."""
+    call, content, screen = vault.call, offer.content, Screen(vault.call)
     limits.PAGE.check(len(content.encode()), "content")
-    if not call.store.covers(path):
+    if not call.store.covers(offer.path):
         raise Forbidden("path: lies outside the folders that this token reaches.")
-    if base:
-        vault.check_base(base)
-    original = vault.repository.read(base, path)
+    if offer.base:
+        vault.check_base(offer.base)
+    original = vault.repository.read(offer.base, offer.path) if offer.path else None
     if original == content.encode():
         raise Invalid("content: is the same as the page, so there is nothing to propose.")
-    vault.check_room(path)
-    check_faithful(original, content)
-    with call.read() as db:
-        names = full_names(db)
-    screener = call.runtime.screener
-    findings = screener.screen(content, known=text_of(original or b""), names=names)
+    if offer.path:
+        vault.check_room(offer.path)
+    elif not content.strip():
+        raise Invalid("content: a suggestion must have some text.")
+    pages.check_faithful(original, content)
+    known = pages.text_of(original or b"")
+    findings = screen.findings(content, known)
     refuse_blocked(findings, "content")
-    for where, text in (("summary", summary), ("path", path)):
-        refuse_blocked(screener.screen(text, contacts=False), where)
+    for where in ("summary", "why", "path"):
+        screen.check(where, getattr(offer, where))
     return Draft(
+        **vars(offer),
         id=earlier.id if earlier else new_id(),
         team_id=call.store.id,
-        author_id=call.caller.person_id,
+        author_id=earlier.author_id if earlier else call.caller.person_id,
         agent=call.caller.agent or (earlier.agent if earlier else None),
         state="draft",
         revision=earlier.revision + 1 if earlier else 1,
-        path=path,
-        summary=summary,
-        content=content,
-        base=base,
-        diff=vault.repository.diff(original or b"", content.encode()),
+        diff=(diff := vault.repository.diff(original or b"", content.encode())),
+        change=_fingerprint(offer.path, diff),
         findings=[finding.model_dump() for finding in findings],
+        outside_links=sorted(_addresses(content) - _addresses(known))[:_MOST_LINKS],
+        changes_owner=pages.owner_of(content) != pages.owner_of(known),
         created_at=earlier.created_at if earlier else call.now,
+        revised_at=call.now,
     )
+
+
+def applies(vault: Vault, earlier: Revision, content: str) -> bool:
+    """Whether new content merges cleanly if it is taken to start where the earlier revision did."""
+    return not earlier.path or vault.merge(earlier.base, earlier.path, content.encode())[1]
+
+
+def repeated(call: Call, draft: Draft, *, or_a_draft: bool) -> Revision | None:
+    """The open or rejected proposal with the same change, or failing that the author's own draft."""
+    caller = call.caller
+    shared = select(Proposal).where(Proposal.team_id == draft.team_id, Proposal.change == draft.change)
+    own = select(Draft).where(Draft.team_id == draft.team_id, Draft.change == draft.change, Draft.state == "draft")
+    with call.read() as db:
+        standing = shared.where(col(Proposal.state).in_(("open", "rejected")))
+        found: Revision | None = db.exec(standing.order_by(Proposal.state, col(Proposal.created_at).desc())).first()
+        if found is None and or_a_draft and caller.zone in caller.stores[PERSONAL_VAULT].zones:
+            found = db.exec(own.where(Draft.author_id == caller.person_id)).first()
+    return found
+
+
+def check_cap(call: Call, more: int = 1) -> None:
+    """An agent is known by its owner and its token's name."""
+    caller, waiting = call.caller, 0
+    if caller.kind == "agent":
+        with call.read() as db:
+            for table, state in ((Draft, "draft"), (Proposal, "open")):
+                own = (table.team_id == call.store.id, table.author_id == caller.person_id, table.agent == caller.agent)
+                waiting += db.exec(select(func.count(col(table.id))).where(*own, table.state == state)).one()
+        limits.AGENT_PROPOSALS.check(waiting + more)
+
+
+def _addresses(text: str) -> set[str]:
+    return {address.rstrip(".,;:!?") for address in _ADDRESS.findall(text)}
+
+
+def _fingerprint(path: str, diff: str) -> str:
+    """The lines that it adds and removes, wherever they now stand and however they are spaced."""
+    changed = [line for line in diff.split("\n") if line[:1] in ("+", "-")]
+    added, removed = ([" ".join(line[1:].split()) for line in changed if line[0] == sign] for sign in "+-")
+    both = {*added} & {*removed} | {""}
+    telling = [[line for line in lines if line not in both] for lines in (added, removed)]
+    return hashlib.sha256(repr([path, telling if any(telling) else changed]).encode()).hexdigest()

@@ -128,6 +128,29 @@ def reindex(data: Data = None) -> None:
         print(f"{slug}: indexed {count} stores. The server adds their vectors in the background.")
 
 
+@app.command()
+def purge(
+    team: str,
+    steward: Annotated[str, typer.Option(help="The e-mail address of the steward who asked for it.")],
+    texts: Annotated[
+        typer.FileText | None,
+        typer.Option(encoding="utf-8-sig", help="A file with one text to purge on each line, or - for a pipe."),
+    ] = None,
+    path: Annotated[list[str] | None, typer.Option(help="A file or a folder to purge. May be repeated.")] = None,
+    org: Annotated[str | None, typer.Option(help="Needed if the server has several organizations.")] = None,
+    data: Data = None,
+) -> None:
+    """Take a leaked text or file out of a team vault's whole history. The server may be running."""
+    dispatcher = _existing(_settings(data=data))
+    homes = [id_ for slug, id_ in dispatcher.runtime.database.organizations().items() if org in (None, slug)]
+    if len(homes) != 1:
+        _fail("Name one of the server's organizations with --org.")
+    lines = [line.strip() for line in texts or () if line.strip()]
+    done = _operate(dispatcher, homes[0], "vaults.purge", team=team, steward=steward, texts=lines, paths=path or [])
+    print(f"Rewrote {done.rewritten} commits. Everyone must clone {team} again and delete their old copy.")
+    print("Clones and backups still have what was purged, so replace a leaked secret too.")
+
+
 def main() -> None:
     if shutil.which("git") is None:
         _fail("Quadrangle needs git, and it is not on the PATH.")
@@ -139,6 +162,8 @@ def main() -> None:
         _fail(f"The database cannot be used: {error.orig}")
     except CommandError as error:
         _fail(f"The data was written by a newer Quadrangle, so upgrade this one. {error}")
+    except UnicodeDecodeError:
+        _fail("The file of texts must be saved as UTF-8.")
     except OSError as error:
         _fail(str(error))
 

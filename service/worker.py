@@ -1,14 +1,16 @@
-"""Runs the operations that features list for start-up and for each day, through dispatch, as the operator."""
+"""Runs the operations that features list for start-up, for each day and as due, through dispatch, as the operator."""
 
 import threading
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
+
+from sqlalchemy.exc import DBAPIError
 
 from core.errors import Problem
 from service.dispatch import Dispatcher, Operator, Request
 from service.registry import FEATURES
 
-_POLL_SECONDS = 60
+_POLL_SECONDS, _RETRY_SECONDS = 5, 60
 
 
 def run_startup(dispatcher: Dispatcher) -> bool:
@@ -19,6 +21,16 @@ def run_daily(dispatcher: Dispatcher) -> bool:
     return _run(dispatcher, [name for feature in FEATURES for name in feature.daily])
 
 
+def run_due(dispatcher: Dispatcher) -> bool:
+    """An operation that is not due is not dispatched, so an idle server's audit chains do not grow."""
+    runtime, requests = dispatcher.runtime, []
+    tests = {name: test for feature in FEATURES for name, test in feature.due.items()}
+    for org_id in runtime.database.organizations().values():
+        with runtime.database.read(org_id) as db:
+            requests += [_request(name, org_id) for name, is_due in tests.items() if is_due(db, runtime.clock())]
+    return _dispatch(dispatcher, requests)
+
+
 @contextmanager
 def running(dispatcher: Dispatcher) -> Iterator[None]:
     """Do the daily work now and whenever the UTC date changes. Each operation is safe to repeat."""
@@ -27,10 +39,11 @@ def running(dispatcher: Dispatcher) -> Iterator[None]:
     def work() -> None:
         done = None
         while not stop.is_set():
-            today = dispatcher.runtime.clock().date()
-            if done != today and dispatcher.runtime.database.reachable() and run_daily(dispatcher):
-                done = today
-            stop.wait(_POLL_SECONDS)
+            today, well = dispatcher.runtime.clock().date(), False
+            with suppress(DBAPIError):
+                done = today if done == today or run_daily(dispatcher) else done
+                well = run_due(dispatcher) and done == today
+            stop.wait(_POLL_SECONDS if well else _RETRY_SECONDS)
 
     thread = threading.Thread(target=work, name="worker", daemon=True)
     thread.start()
@@ -41,13 +54,17 @@ def running(dispatcher: Dispatcher) -> Iterator[None]:
         thread.join()
 
 
-def _run(dispatcher: Dispatcher, operations: Iterable[str]) -> bool:
+def _run(dispatcher: Dispatcher, operations: Sequence[str]) -> bool:
+    organizations = dispatcher.runtime.database.organizations().values()
+    return _dispatch(dispatcher, [_request(name, org_id) for org_id in organizations for name in operations])
+
+
+def _request(operation: str, org_id: str) -> Request:
+    return Request(operation, {}, Operator(org_id), "operator")
+
+
+def _dispatch(dispatcher: Dispatcher, requests: Sequence[Request]) -> bool:
     """Whether all succeeded. Dispatch has logged a failure, and one organization's does not stop another's work."""
-    requests = [
-        Request(name, {}, Operator(org_id), "operator")
-        for org_id in dispatcher.runtime.database.organizations().values()
-        for name in operations
-    ]
     succeeded = 0
     for request in requests:
         with suppress(Problem):

@@ -3,10 +3,11 @@
 from core.models import Holding
 from policy.feature import Feature, operations_in
 from policy.models import AuditRow, Retry
-from tenancy.models import Code, Department, Membership, Organization, Person, Store, Team, Token
+from tenancy.models import Code, Department, Grant, Membership, Organization, Person, Store, Team, Token
 from tenancy.operations import (
     audit,
     departments,
+    grants,
     leaving,
     me,
     members,
@@ -21,12 +22,14 @@ from tenancy.operations import (
 
 FEATURE = Feature(
     operations=operations_in(
-        me, leaving, organizations, people, sign_ins, tokens, departments, members, zones, screening, audit, upkeep
+        *(me, leaving, organizations, people, sign_ins, tokens),
+        *(departments, members, grants, zones, screening, audit, upkeep),
     ),
     holdings=[
         Holding(Organization),
         Holding(Department),
         Holding(Team),
+        Holding(Grant),
         Holding(Store, person="id", kept=True),
         Holding(Person, person="id", secret=("password_hash",), kept=True),
         Holding(Membership, person="person_id"),

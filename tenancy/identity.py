@@ -1,15 +1,16 @@
 """Turns a credential into a caller that carries its roles and stores, as they are in SQL at this moment."""
 
+from collections.abc import Sequence
 from datetime import datetime
 from typing import Any
 from zoneinfo import ZoneInfo
 
-from sqlalchemy import Executable, bindparam, select
+from sqlalchemy import JSON, Executable, bindparam, cast, literal, null, or_, select, union_all
 from sqlmodel import col
 
 from core.database import TenantSession
-from policy.caller import PERSONAL_VAULT, Caller, StoreAccess
-from tenancy.models import Membership, Organization, Person, Store, Team, Token
+from policy.caller import GUEST, PERSONAL_VAULT, Caller, StoreAccess
+from tenancy.models import Grant, Membership, Organization, Person, Store, Team, Token
 from tenancy.secrets import fingerprint
 
 _HOLDER: Executable = (
@@ -30,11 +31,17 @@ _HOLDER: Executable = (
     .join(Organization, col(Organization.org_id) == Person.org_id)
     .where(col(Token.org_id) == bindparam("tenant"), col(Token.hash) == bindparam("hash"))
 )
-_TEAMS = (
-    select(col(Team.slug), col(Membership.role), col(Store.id), col(Store.zones))
+_OWN = (col(Membership.org_id) == bindparam("tenant"), col(Membership.person_id) == bindparam("person_id"))
+_REACHED = union_all(
+    select(col(Team.slug), col(Membership.role), col(Store.id), col(Store.zones), cast(null(), JSON))
     .join(Membership, col(Membership.team_id) == Team.id)
     .join(Store, col(Store.id) == Team.id)
-    .where(col(Membership.org_id) == bindparam("tenant"), col(Membership.person_id) == bindparam("person_id"))
+    .where(*_OWN),
+    select(col(Team.slug), literal(GUEST), col(Store.id), col(Store.zones), col(Grant.folders))
+    .join(Grant, col(Grant.team_id) == Team.id)
+    .join(Membership, col(Membership.team_id) == Grant.to_team_id)
+    .join(Store, col(Store.id) == Team.id)
+    .where(*_OWN, or_(col(Grant.expires_at).is_(None), col(Grant.expires_at) > bindparam("now"))),
 )
 
 
@@ -61,7 +68,7 @@ def identify(db: TenantSession, secret: str, node_zone: str, now: datetime) -> t
         sees_private=token.private,
         roles=_roles(token) if live else frozenset(),
         org_zones=frozenset(token.org_zones),
-        stores=_stores(db, token) if live else {},
+        stores=_stores(db, token, now) if live else {},
     )
     return caller, live
 
@@ -78,12 +85,26 @@ def _roles(token: Any) -> frozenset[str]:
     return frozenset(roles)
 
 
-def _stores(db: TenantSession, token: Any) -> dict[str, StoreAccess]:
-    own = (PERSONAL_VAULT, "owner", token.person_id, token.own_zones)
-    teams = db.run_prepared(_TEAMS, person_id=token.person_id)
+def _stores(db: TenantSession, token: Any, now: datetime) -> dict[str, StoreAccess]:
+    """A membership outranks a grant, and the folders of several grants add up."""
+    allowed, limit = frozenset(token.org_zones), None if token.folders is None else tuple(token.folders)
+    own = (PERSONAL_VAULT, "owner", token.person_id, token.own_zones, None)
+    teams = db.run_prepared(_REACHED, person_id=token.person_id, now=now)
     reached = [own, *(team for team in teams if token.teams is None or team.slug in token.teams)]
-    allowed, folders = frozenset(token.org_zones), None if token.folders is None else tuple(token.folders)
-    return {
-        name: StoreAccess(store_id, name, role, allowed.intersection(zones or allowed), folders)
-        for name, role, store_id, zones in reached
-    }
+    stores: dict[str, StoreAccess] = {}
+    for name, role, store_id, zones, granted in sorted(reached, key=lambda row: row[1] != GUEST):
+        folders = _common(limit, granted)
+        if role == GUEST and name in stores:
+            earlier = stores[name].folders
+            folders = None if earlier is None or folders is None else tuple(sorted({*earlier, *folders}))
+        stores[name] = StoreAccess(store_id, name, role, allowed.intersection(zones or allowed), folders)
+    return stores
+
+
+def _common(one: Sequence[str] | None, other: Sequence[str] | None) -> tuple[str, ...] | None:
+    """The folders that lie within both. None is everything."""
+    if one is None or other is None:
+        either = other if one is None else one
+        return None if either is None else tuple(either)
+    pairs = (sorted((first, second), key=len) for first in one for second in other)
+    return tuple(sorted({inner for outer, inner in pairs if f"{inner}/".startswith(f"{outer}/")}))

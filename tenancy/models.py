@@ -62,6 +62,20 @@ class Team(TenantTable, table=True):
     id: str = Field(primary_key=True, foreign_key="stores.id")
     slug: str
     name: str
+    second_person: bool = False
+
+
+class Grant(TenantTable, table=True):
+    """Lets the people of one team read pages of another. Without `folders`, that is all of them."""
+
+    __tablename__ = "grants"
+
+    id: str = Field(default_factory=new_id, primary_key=True)
+    team_id: str = Field(foreign_key="teams.id", index=True)
+    to_team_id: str = Field(foreign_key="teams.id", index=True)
+    folders: list[str] | None = Field(default=None, sa_type=JSON)
+    created_at: datetime
+    expires_at: datetime | None = None
 
 
 class Membership(TenantTable, table=True):

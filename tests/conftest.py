@@ -1,4 +1,4 @@
-"""Every test that takes a server runs twice: on SQLite and on a real PostgreSQL."""
+"""Every test that takes a server runs on SQLite, and with `-m slow` on a real PostgreSQL."""
 
 import gc
 import os
@@ -46,7 +46,7 @@ def postgres():
         yield started
 
 
-@pytest.fixture(params=["sqlite", "postgresql"])
+@pytest.fixture(params=["sqlite", pytest.param("postgresql", marks=pytest.mark.slow)])
 def cluster(request):
     """The PostgreSQL to make databases in, or None for SQLite."""
     return request.getfixturevalue("postgres") if request.param == "postgresql" else None

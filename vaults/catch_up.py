@@ -8,7 +8,7 @@ from core.database import TenantSession, in_batches
 from recall import index
 from vaults import pages, paths
 from vaults.git import FILES, Repository
-from vaults.models import Head, Link, Page
+from vaults.models import Head, Link, Name, Page
 
 
 @dataclass
@@ -18,14 +18,20 @@ class CatchUp:
     store_id: str
     commit: str
     touched: list[str]
-    rows: list[Page | Link] = field(default_factory=list)
+    rows: list[Page | Link | Name] = field(default_factory=list)
     passages: list[index.Prepared] = field(default_factory=list)
 
     @classmethod
     def read(cls, repository: Repository, store_id: str, personal: bool, old: str | None, new: str) -> "CatchUp":
-        entries = [entry for entry in repository.changes(old, new) if paths.is_page(entry.path)]
+        entries = [entry for entry in repository.changes(old, new) if paths.is_shown(entry.path)]
         update = cls(store_id, new, [entry.path for entry in entries])
-        files = [entry for entry in entries if entry.mode in FILES]
+        present = [entry for entry in entries if entry.mode in FILES]
+        files = [entry for entry in present if paths.is_page(entry.path)]
+        update.rows += (
+            Name(store_id=store_id, path=entry.path, name=paths.link_name(entry.path), alias=False)
+            for entry in present
+            if not paths.is_page(entry.path)
+        )
         for entry, content in zip(files, repository.contents([entry.object_id for entry in files]), strict=True):
             update._add(entry.path, pages.text_of(content), personal)
         return update
@@ -50,12 +56,16 @@ class CatchUp:
             Link(store_id=self.store_id, path=path, position=position, target=target, name=paths.link_name(target))
             for position, target in enumerate(page.targets)
         )
+        self.rows += (
+            Name(store_id=self.store_id, path=path, name=name, alias=True)
+            for name in {paths.fold(alias) for alias in page.aliases}
+        )
         self.passages += index.prepare(pages.indexed(self.store_id, path, text, page, private))
 
     def write(self, db: TenantSession) -> None:
         for batch in in_batches(self.touched):
-            db.exec(delete(Page).where(col(Page.store_id) == self.store_id, col(Page.path).in_(batch)))
-            db.exec(delete(Link).where(col(Link.store_id) == self.store_id, col(Link.path).in_(batch)))
+            for table in (Page, Link, Name):
+                db.exec(delete(table).where(col(table.store_id) == self.store_id, col(table.path).in_(batch)))
         index.remove(db, self.store_id, "page", self.touched)
         db.merge(Head(store_id=self.store_id, commit=self.commit))
         db.add_all(self.rows)

@@ -4,13 +4,35 @@ from core.models import Holding
 from policy.feature import Feature, operations_in
 from recall.index import Rebuilding
 from tenancy.operations.leaving import Erasing
-from vaults.models import Head, Intent, Link, Page
-from vaults.operations import lifecycle, pages, transport
+from vaults.models import Allowance, Head, Intent, Link, Mirror, Name, Page, Purged, Refusal
+from vaults.operations import (
+    editing,
+    findings,
+    health,
+    history,
+    lifecycle,
+    mirrors,
+    pages,
+    purging,
+    refusals,
+    transport,
+)
+from vaults.purging import record as record_purge
+from vaults.vault import Landed
 
 FEATURE = Feature(
-    operations=operations_in(lifecycle, pages, transport),
-    holdings=[Holding(table, person="store_id", derived=True) for table in (Head, Page, Link, Intent)],
-    hooks={Erasing: lifecycle.erase_personal_vault, Rebuilding: lifecycle.rebuild_pages},
+    operations=operations_in(
+        lifecycle, pages, editing, history, health, transport, refusals, findings, mirrors, purging
+    ),
+    holdings=[
+        *(Holding(table, person="store_id", derived=True) for table in (Head, Page, Link, Name, Intent)),
+        Holding(Refusal, person="person_id"),
+        Holding(Allowance, person="person_id", kept=True),
+        Holding(Mirror),
+        Holding(Purged),
+    ],
+    hooks={Erasing: lifecycle.erase_personal_vault, Rebuilding: lifecycle.rebuild_pages, Landed: record_purge},
     startup=["vaults.heal"],
     daily=["vaults.tidy"],
+    due={"mirrors.push": mirrors.is_due},
 )

@@ -1,4 +1,4 @@
-"""The only module that runs git. Users' text reaches it on standard input or in files, never as an argument."""
+"""The only module that starts git. Users' text reaches it on standard input or in files, never as an argument."""
 
 import os
 import re
@@ -69,7 +69,7 @@ class Repository:
         if not self.path.exists():
             self.path.parent.mkdir(parents=True, exist_ok=True)
             fresh = Repository(Path(tempfile.mkdtemp(dir=self.path.parent, prefix="new-")))
-            fresh._run("init", "--quiet", "--bare", "--template=", "--object-format=sha1", "--initial-branch=main")
+            fresh.run("init", "--quiet", "--bare", "--template=", "--object-format=sha1", "--initial-branch=main")
             for written in (fresh.path / "HEAD", fresh.path / "config", fresh.path):
                 _sync(written)
             fresh.path.rename(self.path)
@@ -80,33 +80,25 @@ class Repository:
             shutil.rmtree(self.path)
 
     def head(self) -> str | None:
-        return self._run("for-each-ref", "--format=%(objectname)", BRANCH).decode().strip() or None
+        return self.run("for-each-ref", "--format=%(objectname)", BRANCH).decode().strip() or None
 
     def move(self, old: str | None, new: str) -> None:
         """Compare and swap the branch. The caller holds the vault's lock, so a ref lock is left from a crash."""
         (self.path / f"{BRANCH}.lock").unlink(missing_ok=True)
-        self._run("update-ref", BRANCH, new, old or NO_COMMIT)
+        self.run("update-ref", BRANCH, new, old or NO_COMMIT)
 
     def descends(self, commit: str, ancestor: str) -> bool:
         """Whether both are commits, and `ancestor` is `commit` or lies in its history."""
         if self._describe([commit, ancestor]) != [("commit", commit), ("commit", ancestor)]:
             return False
-        return not self._run("rev-list", "--max-count=1", ancestor, f"^{commit}")
+        return commit == ancestor or self.common_ancestor(commit, ancestor) == ancestor
+
+    def existing(self, object_ids: Sequence[str]) -> list[str]:
+        return [found[1] for found in self._describe(object_ids) if found]
 
     def common_ancestor(self, one: str, other: str) -> str | None:
-        with self._process("merge-base", one, other, check=False) as output:
+        with self.process("merge-base", one, other, check=False) as output:
             return output.read().decode().strip() or None
-
-    def last_changes(self, commit: str, path: str, most: int) -> list[str]:
-        """The newest commits up to `commit` that wrote `path`."""
-        return (
-            self._run("rev-list", f"--max-count={most}", "--stdin", feed=_lines([commit, "--", path])).decode().split()
-        )
-
-    def was_rewritten(self, commit: str) -> bool:
-        """Whether it was committed at another time than it was written, as after a rebase."""
-        written, committed = self._run("log", "--max-count=1", "--format=%at %ct", commit).split()
-        return written != committed
 
     def kinds(self, commit: str, paths: Sequence[str]) -> list[str | None]:
         """`blob`, `tree` or None for each path."""
@@ -115,29 +107,35 @@ class Repository:
     def read(self, commit: str | None, path: str) -> bytes | None:
         if commit is None:
             return None
-        header, _, rest = self._run("cat-file", "--batch", feed=f"{commit}:{path}\n".encode()).partition(b"\n")
+        header, _, rest = self.run("cat-file", "--batch", feed=f"{commit}:{path}\n".encode()).partition(b"\n")
         return rest[:-1] if re.fullmatch(rb"[0-9a-f]{40} blob \d+", header) else None
 
     def sizes(self, object_ids: Sequence[str]) -> dict[str, int]:
-        sizes = self._run("cat-file", "--batch-check=%(objectsize)", feed=_lines(object_ids)).split()
+        sizes = self.run("cat-file", "--batch-check=%(objectsize)", feed=lines(object_ids)).split()
         return dict(zip(object_ids, map(int, sizes), strict=True))
 
     def contents(self, object_ids: Sequence[str]) -> Iterator[bytes]:
         """Each object in turn, with only one in memory."""
         if object_ids:
-            with self._process("cat-file", "--batch", feed=_lines(object_ids)) as output:
+            with self.process("cat-file", "--batch", feed=lines(object_ids)) as output:
                 for _ in object_ids:
                     yield output.read(int(output.readline().split()[2]) + 1)[:-1]
 
     def changes(self, old: str | None, new: str) -> list[Entry]:
         return self._listing(*_RAW_DIFF, old or _EMPTY_TREE, new)
 
-    def commits(self, old: str | None, new: str) -> list[str]:
-        return self._run("rev-list", "--stdin", feed=_range(old, new)).decode().split()
+    def commits(self, old: str | None, new: str) -> dict[str, list[str]]:
+        """Those that `new` adds to `old`, each with its parents."""
+        listed = self.run("rev-list", "--parents", "--stdin", feed=between(old, new)).decode().splitlines()
+        found = {commit: parents for commit, *parents in map(str.split, listed)}
+        # Git stops excluding by commit dates, so one wrong clock makes it list commits that `old` has.
+        while old and (known := [each for each in _lowest(found, old) if self.descends(old, each)]):
+            found = {commit: parents for commit, parents in found.items() if commit not in known}
+        return found
 
     def changes_in(self, commits: Sequence[str]) -> list[Entry]:
         """What each commit changes. For a merge, that is what differs from all its parents."""
-        return self._listing(*_RAW_DIFF, "--root", "-c", "--stdin", feed=_lines(commits))
+        return self._listing(*_RAW_DIFF, "--root", "-c", "--stdin", feed=lines(commits))
 
     def commit(self, parent: str | None, files: Mapping[str, bytes | None], message: str, author: Signature) -> str:
         """Write a commit, where None deletes a file, without moving any ref."""
@@ -150,16 +148,16 @@ class Repository:
             quoted = b'"%s"' % b"".join(b"\\%03o" % byte for byte in path.encode())
             script.append(b"D %s\n" % quoted if content is None else b"M 100644 inline %s\n" % quoted + _data(content))
         script.append(b"\nget-mark :1\nreset %s\n\n" % scratch)
-        return self._run("fast-import", "--quiet", feed=b"".join(script)).decode().strip()
+        return self.run("fast-import", "--quiet", feed=b"".join(script)).decode().strip()
 
     def advertise(self, service: str, protocol: str) -> bytes:
         speaking = replace(self, environment={"GIT_PROTOCOL": protocol})
-        return speaking._run(service, "--stateless-rpc", "--advertise-refs", str(self.path))
+        return speaking.run(service, "--stateless-rpc", "--advertise-refs", str(self.path))
 
     def upload(self, request: bytes, protocol: str) -> Iterator[bytes]:
         """Stream git's answer to one round of a fetch. Git tells the client about a bad request itself."""
         speaking = replace(self, environment={"GIT_PROTOCOL": protocol})
-        with speaking._process("upload-pack", "--stateless-rpc", str(self.path), feed=request, check=False) as output:
+        with speaking.process("upload-pack", "--stateless-rpc", str(self.path), feed=request, check=False) as output:
             yield from iter(lambda: output.read(_CHUNK), b"")
 
     @contextmanager
@@ -171,42 +169,46 @@ class Repository:
             (Path(folder) / "info/alternates").write_text("../objects\n")
             incoming = replace(self, environment={"GIT_OBJECT_DIRECTORY": folder})
             try:
-                incoming._run("index-pack", "--stdin", "--fix-thin", "--strict", feed=pack)
+                incoming.run("index-pack", "--stdin", "--fix-thin", "--strict", feed=pack)
             except GitFailed as failure:
                 raise Invalid(f"Git found a fault in what you pushed: {failure.reason.splitlines()[0]}") from None
             yield incoming
 
     def admit(self, old: str | None, new: str) -> None:
         """Copy from quarantine what `new` reaches, and nothing else that came with it."""
-        self._run("pack-objects", "--quiet", "--revs", str(self.path / "objects/pack/pack"), feed=_range(old, new))
+        self.run("pack-objects", "--quiet", "--revs", str(self.path / "objects/pack/pack"), feed=between(old, new))
 
     def tidy(self) -> None:
         """Repack if that is due, and drop what a killed push left. The caller holds the vault's lock."""
         for leftover in self.path.glob("incoming-*"):
             shutil.rmtree(leftover)
-        self._run("gc", "--auto", "--quiet")
+        self.run("gc", "--auto", "--quiet")
 
-    def merge(self, base: bytes, ours: bytes, theirs: bytes) -> bytes | None:
-        """A three-way merge of one text, or None if it conflicts."""
+    def merge(self, base: bytes, ours: bytes, theirs: bytes) -> tuple[bytes, bool]:
+        """A three-way merge of one text, and whether it is clean. If it is not, it has conflict markers."""
+        labels = ("-L", "the page now", "-L", "before", "-L", "the change")
         with _files(ours, base, theirs) as files:
+            merged = theirs
             try:
-                return self._run("merge-file", "--stdout", *files)
+                with self.process("merge-file", "--stdout", *labels, *files) as output:
+                    merged = output.read()
             except GitFailed:
-                return None
+                return merged or theirs, False
+        return merged, True
 
     def diff(self, old: bytes, new: bytes) -> str:
         """The hunks of a unified diff, without its header."""
-        with _files(old, new) as files, self._process("diff", "--no-index", "--text", *files, check=False) as output:
+        with _files(old, new) as files, self.process("diff", "--no-index", "--text", *files, check=False) as output:
             _, marker, hunks = output.read().partition(b"\n@@")
         return (marker + hunks)[1:].decode(errors="replace").replace("\0", "\ufffd")
 
     def _describe(self, names: Sequence[str]) -> list[tuple[str, str] | None]:
-        answers = self._run("cat-file", "--batch-check", feed=_lines(names)).split(b"\n")[:-1]
+        answers = self.run("cat-file", "--batch-check", feed=lines(names)).split(b"\n")[:-1]
         found = (re.fullmatch(r"([0-9a-f]{40}) (\w+) \d+", answer.decode()) for answer in answers)
         return [(parts[2], parts[1]) if parts else None for parts in found]
 
     def _listing(self, *arguments: str, feed: bytes = b"") -> list[Entry]:
-        with self._process(*arguments, feed=feed) as output:
+        with self.process(*arguments, feed=feed) as output:
             raw = output.read(limits.PUSH_LISTING.most + 1)
             limits.PUSH_LISTING.check(len(raw))
         fields = raw.decode(errors="surrogateescape").split("\0")[:-1]
@@ -216,12 +218,12 @@ class Repository:
             entries.append(Entry(path, mode=parts[parents], object_id=parts[2 * parents + 1]))
         return entries
 
-    def _run(self, *arguments: str, feed: bytes | IO[bytes] = b"") -> bytes:
-        with self._process(*arguments, feed=feed) as output:
+    def run(self, *arguments: str, feed: bytes | IO[bytes] = b"") -> bytes:
+        with self.process(*arguments, feed=feed) as output:
             return output.read()
 
     @contextmanager
-    def _process(self, *arguments: str, feed: bytes | IO[bytes] = b"", check: bool = True) -> Iterator[IO[bytes]]:
+    def process(self, *arguments: str, feed: bytes | IO[bytes] = b"", check: bool = True) -> Iterator[IO[bytes]]:
         place = {"GIT_DIR": str(self.path), "GIT_OBJECT_DIRECTORY": str(self.path / "objects")}
         environment = {**_ENVIRONMENT, **place, **self.environment}
         with tempfile.TemporaryFile() as spool:
@@ -246,12 +248,17 @@ class Repository:
             raise GitFailed(arguments[0], process.returncode, complaint.decode(errors="replace").strip() or "unknown")
 
 
-def _lines(items: Iterable[str]) -> bytes:
+def lines(items: Iterable[str]) -> bytes:
     return "".join(f"{item}\n" for item in items).encode()
 
 
-def _range(old: str | None, new: str) -> bytes:
-    return _lines([new, f"^{old}"] if old else [new])
+def between(old: str | None, new: str) -> bytes:
+    return lines([new, f"^{old}"] if old else [new])
+
+
+def _lowest(commits: Mapping[str, Sequence[str]], old: str) -> list[str]:
+    """Those with no parent among them, other than children of `old`."""
+    return [each for each, parents in commits.items() if old not in parents and commits.keys().isdisjoint(parents)]
 
 
 def _data(content: bytes) -> bytes:

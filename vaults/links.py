@@ -1,15 +1,16 @@
-"""Resolves a link to a page as Obsidian does."""
+"""Resolves a link as Obsidian does."""
 
 import posixpath
 import re
-from collections.abc import Iterable
+from collections.abc import Sequence
 from urllib.parse import unquote
 
 from core.shapes import has_control_characters
 from vaults.paths import fold
 
 _ATTACHMENT = re.compile(
-    r"\.(?:avif|bmp|gif|jpe?g|png|svg|webp|flac|m4a|mp3|ogg|wav|mkv|mov|mp4|ogv|webm|pdf|canvas|base)$", re.IGNORECASE
+    r"\.(?:avif|bmp|gif|jpe?g|png|svg|webp|flac|m4a|mp3|ogg|wav|mkv|mov|mp4|ogv|webm|3gp|pdf|canvas|base)$",
+    re.IGNORECASE,
 )
 _ELSEWHERE = re.compile(r"[a-zA-Z][a-zA-Z0-9+.-]*:|//")
 _LONGEST_TARGET = 500
@@ -20,17 +21,32 @@ def address_target(address: str) -> str:
     return "" if _ELSEWHERE.match(address) else unquote(address.partition("#")[0])
 
 
-def names_a_page(target: str) -> bool:
-    return 0 < len(target) <= _LONGEST_TARGET and not _ATTACHMENT.search(target) and not has_control_characters(target)
+def is_target(target: str) -> bool:
+    return 0 < len(target) <= _LONGEST_TARGET and not has_control_characters(target)
 
 
-def resolve(source: str, target: str, candidates: Iterable[str]) -> str | None:
-    """Among pages of the target's name: the exact vault path, then beside the source, then the shortest path."""
-    wanted = target if target.lower().endswith(".md") else f"{target}.md"
+def names_an_attachment(target: str) -> bool:
+    return _ATTACHMENT.search(target) is not None
+
+
+def resolve(source: str, target: str, files: Sequence[str], aliased: Sequence[str] = ()) -> str | None:
+    """`files` have the target's name. A page that has it as an alias counts only if there are none, for a bare link."""
+    if not files:
+        return None if "/" in target else min(aliased, key=_shortest, default=None)
+    spellings = [target] if target.lower().endswith(".md") else [f"{target}.md", target]
+    return next(filter(None, (_among(source, wanted, files) for wanted in spellings)), None)
+
+
+def _among(source: str, wanted: str, files: Sequence[str]) -> str | None:
+    """The exact vault path, then beside the source, then the shortest path."""
     beside = fold(posixpath.normpath(posixpath.join(posixpath.dirname(source), wanted)))
-    pages = {fold(path): path for path in sorted(candidates, key=lambda path: (len(path), path))}
+    paths = {fold(path): path for path in sorted(files, key=_shortest)}
     if wanted.startswith(("./", "../")):
-        return pages.get(beside)
+        return paths.get(beside)
     exact = fold(wanted.lstrip("/"))
-    ending = (path for folded, path in pages.items() if folded.endswith(f"/{exact}"))
-    return pages.get(exact) or pages.get(beside) or next(ending, None)
+    ending = (path for folded, path in paths.items() if folded.endswith(f"/{exact}"))
+    return paths.get(exact) or paths.get(beside) or next(ending, None)
+
+
+def _shortest(path: str) -> tuple[int, str]:
+    return len(path), path

@@ -28,7 +28,8 @@ def has_affordable_tables(body: str) -> bool:
 
 
 def parser() -> MarkdownIt:
-    """Adds the tokens `wikilink`, whose content is what the brackets hold, and `hashtag`. Tables are off."""
+    """Adds the tokens `wikilink`, whose content is what the brackets hold and whose markup is `!` for an embed, and
+    `hashtag`. Tables are off."""
     markdown = MarkdownIt("commonmark", {"html": False}).enable("strikethrough")
     markdown.use(footnote_plugin, inline=False).use(dollarmath_plugin, allow_space=False, allow_digits=False)
     markdown.inline.ruler.before("link", "wikilink", _wikilink)
@@ -55,6 +56,7 @@ def _take(state: StateInline, silent: bool, kind: str, found: "regex.Match[str] 
     if found is None:
         return False
     if not silent:
-        state.push(kind, "", 0).content = found[1]
+        token = state.push(kind, "", 0)
+        token.content, token.markup = found[1], found[0][0]
     state.pos = found.end()
     return True

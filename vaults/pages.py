@@ -13,7 +13,8 @@ from vaults import links, markdown, paths, properties
 
 _PARSER = markdown.parser()
 _LONGEST_PROPERTY = 300
-_MOST_ALIASES = 10
+_MOST_ALIASES = 50
+_PROPERTY_LINK = re.compile(r"\[[^\[\]]*\]\(<?([^<>]*)>?\)")
 _OVERVIEW = re.compile(r"\b(?:readme|index|overview|template|team)$", re.IGNORECASE)
 _DATE = re.compile(r"[12][0-9]{3}-[0-9]{2}-[0-9]{2}")
 
@@ -43,26 +44,34 @@ def check_faithful(stored: bytes | None, content: str) -> None:
         )
 
 
+def conflict_line(text: str) -> int | None:
+    """The line at which git's conflict markers begin, if the text has any."""
+    start = re.search(r"^<{7} ", text, re.MULTILINE)
+    ended = start and re.search(r"^>{7} ", text[start.end() :], re.MULTILINE)
+    return text.count("\n", 0, start.start()) + 1 if start and ended else None
+
+
 def parse(path: str, text: str) -> Parsed:
     found, body = properties.split(text)
     tags = [tag.removeprefix("#") for tag in found.get("tags", ()) if not re.search(r"[\s,]", tag)]
-    inside = (link for values in found.values() for value in values for link in markdown.WIKILINK.findall(value))
-    targets = [markdown.wikilink_target(link) for link in inside]
+    values = [value for values in found.values() for value in values]
+    targets = [markdown.wikilink_target(link) for value in values for link in markdown.WIKILINK.findall(value)]
+    targets += [links.address_target(link[1]) for link in map(_PROPERTY_LINK.fullmatch, values) if link]
     for token in (child for block in _PARSER.parse(markdown.affordable(body)) for child in block.children or ()):
         if token.type == "hashtag":
             tags.append(token.content)
         elif token.type == "wikilink":
             targets.append(markdown.wikilink_target(token.content))
-        elif token.type == "link_open":
-            targets.append(links.address_target(str(token.attrs["href"])))
-    owner = properties.first(found, "owner")
+        elif token.type in ("link_open", "image"):
+            targets.append(links.address_target(str(token.attrs.get("href", token.attrs.get("src")))))
+    spelt = {tag.casefold(): tag for tag in reversed(tags)}
     return Parsed(
         title=(properties.first(found, "title") or paths.stem(path))[:_LONGEST_PROPERTY],
-        owner=owner.strip().lower()[:_LONGEST_PROPERTY] if owner else None,
+        owner=_owner(found),
         locked=(properties.first(found, "locked") or "").lower() in ("true", "yes", "on"),
         private=is_private(text) or is_private(" ".join(f"#{tag}" for tag in found.get("tags", ()))),
-        tags=list({tag.casefold(): tag for tag in reversed(tags)}.values())[::-1],
-        targets=[target for target in dict.fromkeys(targets) if links.names_a_page(target)],
+        tags=list(dict.fromkeys(spelt[tag.casefold()] for tag in tags)),
+        targets=[target for target in dict.fromkeys(targets) if links.is_target(target)],
         aliases=[alias[:_LONGEST_PROPERTY] for alias in found.get("aliases", [])[:_MOST_ALIASES]],
         type=(properties.first(found, "type") or "")[:_LONGEST_PROPERTY] or None,
         date=_date_in(properties.first(found, "date"), paths.stem(path), properties.first(found, "created")),
@@ -76,7 +85,7 @@ def indexed(store_id: str, path: str, text: str, page: Parsed, private: bool) ->
     kind = None if _OVERVIEW.search(page.title) or page.title.lower() in KINDS else kind
     names = [
         named(page.title, kind, "page"),
-        *(named(alias, None, "alias") for alias in (paths.stem(path), *page.aliases)),
+        *(named(alias, None, "alias") for alias in (paths.stem(path), *page.aliases[:10])),
     ]
     names += [named(page.owner, "person", "owner")] if page.owner else []
     context = " ".join([path[:-3], page.title, *page.aliases])
@@ -93,6 +102,14 @@ def indexed(store_id: str, path: str, text: str, page: Parsed, private: bool) ->
         tags=page.tags,
         names=names,
     )
+
+
+def owner_of(text: str) -> str | None:
+    return _owner(properties.split(text)[0])
+
+
+def _owner(found: properties.Properties) -> str | None:
+    return (properties.first(found, "owner") or "").strip().lower()[:_LONGEST_PROPERTY] or None
 
 
 def _date_in(*texts: str | None) -> datetime | None:

@@ -14,6 +14,7 @@ _LONGEST_PATH, _LONGEST_NAME = 1000, 255
 _INVISIBLE = re.compile("[\u200c-\u200f\u202a-\u202e\u206a-\u206f\ufeff]")
 # Windows also knows a folder such as .obsidian by a short name, OBSIDI~1.
 _SHORT_NAME = re.compile(r"[^.~]{1,6}~\d[. ]*(?::.*)?")
+_NOT_ON_WINDOWS = re.compile(r'[<>:"|?*]|[. ](?:/|$)|(?:^|/)(?:con|prn|aux|nul|com\d|lpt\d)(?:[./]|$)', re.IGNORECASE)
 
 
 def fold(path: str) -> str:
@@ -35,11 +36,24 @@ def in_proposals(path: str) -> bool:
     return fold(path).startswith(f"{PROPOSALS}/")
 
 
-def is_page(path: str) -> bool:
-    """Markdown outside `proposals/` and outside dot-folders, where `.obsidian/` holds code that teammates run."""
+def is_shown(path: str) -> bool:
+    """Outside `proposals/` and outside dot-folders, where `.obsidian/` holds code that teammates run."""
     parts = fold(path).split("/")
-    hidden = any(part.startswith(".") or _SHORT_NAME.fullmatch(part) for part in parts)
-    return path.lower().endswith(".md") and not hidden and not in_proposals(path)
+    return not any(part.startswith(".") or _SHORT_NAME.fullmatch(part) for part in parts) and not in_proposals(path)
+
+
+def is_page(path: str) -> bool:
+    return path.lower().endswith(".md") and is_shown(path)
+
+
+def awkwardness(path: str) -> str | None:
+    """What its author would want to know of a name that a vault accepts."""
+    if _NOT_ON_WINDOWS.search(path):
+        return "cannot be checked out on Windows"
+    plain = not path.startswith(f"{PROPOSALS}/") and "/." not in f"/{path}"
+    if plain and path.lower().endswith(".md") and not is_page(path):
+        return "is not a page, since some computers take its folder for proposals/ or a hidden one"
+    return None
 
 
 def path_fault(path: str) -> str | None:
@@ -66,6 +80,14 @@ def page_path(path: str) -> str:
     return path
 
 
+def _attachment_path(path: str) -> str:
+    if fault := path_fault(path):
+        raise ValueError(fault)
+    if is_page(path) or not is_shown(path):
+        raise ValueError("must not end in .md, and must lie outside dot-folders and proposals/")
+    return path
+
+
 def _commit(commit: str) -> str:
     if not re.fullmatch("[0-9a-f]{40}", commit):
         raise ValueError("must be a whole commit id of 40 hex digits, as pages.get returns it")
@@ -73,4 +95,5 @@ def _commit(commit: str) -> str:
 
 
 PagePath = Annotated[str, Field(description="Such as `runbooks/vpn.md`."), AfterValidator(page_path)]
+AttachmentPath = Annotated[str, Field(description="Such as `images/rack.png`."), AfterValidator(_attachment_path)]
 Commit = Annotated[str, AfterValidator(_commit)]

@@ -2,23 +2,21 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from itertools import chain, islice
 from typing import Any
 
 from sqlmodel import col, select
 
 from core import limits
-from core.errors import Forbidden, Invalid, Screened
-from policy.screening import Finding
-from tenancy.directory import full_names
-from vaults import pages, paths, trees
+from core.database import in_batches
+from core.errors import Conflict, Forbidden, Invalid, Screened
+from policy.screening import MOST_FINDINGS
+from vaults import paths, trees
 from vaults.git import ABSENT, FILES, FOLDER, Entry, Repository
-from vaults.models import Page
+from vaults.models import Page, Purged
+from vaults.screening import Screen
 from vaults.vault import Vault
 
-# A first import can be large, and warnings only inform, so looking for them stops after this much text.
-_WARN_WITHIN = 2 * limits.MIB
-_CONTACTS_WITHIN = 100 * limits.KIB
-_TEXT_FILES = (".md", ".txt", ".csv", ".tsv", ".canvas")
 _MOST_LISTED = 10
 
 
@@ -27,47 +25,73 @@ class Push:
     """A push in quarantine. It is announced once the rules here pass, and an answer may refuse it or add to it.
 
     `changes` leads from the head to `new`. `touched` also has every version on the way. An agent's push to a team is
-    refused unless an answer puts each touched path in `allowed`.
+    refused unless an answer puts each touched path in `allowed`. An answer may commit on top of `tip` and move it.
     """
 
     vault: Vault
     incoming: Repository
+    screen: Screen
     new: str
-    commits: list[str]
+    tip: str
+    commits: dict[str, list[str]]
     changes: list[Entry]
     touched: list[Entry]
     allowed: set[str] = field(default_factory=set)
     warnings: list[str] = field(default_factory=list)
     notes: dict[str, Any] = field(default_factory=dict)
 
+    @property
+    def staged(self) -> Vault:
+        """The vault as it will be if the push stands."""
+        return Vault(self.vault.call, self.incoming, self.tip)
 
-def inspect(vault: Vault, incoming: Repository, new: str) -> Push:
-    commits = incoming.commits(vault.head, new)
-    trees.check_expansion(incoming, commits)
-    changes = incoming.changes(vault.head, new)
-    touched, call = [*changes, *incoming.changes_in(commits)], vault.call
+    @property
+    def is_import(self) -> bool:
+        """Whether a person brings a history that began elsewhere."""
+        return self.vault.call.caller.kind == "human" and not all(self.commits.values())
+
+
+def measure(vault: Vault, incoming: Repository, new: str) -> Push:
+    """Refuses a push whose pages could not even be kept for its author."""
+    call, commits = vault.call, incoming.commits(vault.head, new) if incoming.descends(new, new) else {}
+    _check_purged(vault, commits)
+    parents = {parent for each in commits.values() for parent in each}
+    if new != vault.head and not (commits and (vault.head is None or vault.head in parents)):
+        raise Conflict("main only moves forward. Pull and merge instead of forcing the push.")
+    trees.check_expansion(incoming, list(commits))
+    touched = incoming.changes_in(list(commits))
+    changes = touched if list(commits.values()) == [[vault.head]] else incoming.changes(vault.head, new)
     if call.caller.kind == "agent" and vault.head:
         limits.AGENT_COMMITS.check(len(commits))
         # A merge that takes an old parent's side differs from neither all its parents nor, once undone, the head.
         for commit in commits:
-            touched += incoming.changes(incoming.common_ancestor(vault.head, commit), commit)
-    push = Push(vault, incoming, new, commits, changes, list(dict.fromkeys(touched)))
+            touched = touched + incoming.changes(incoming.common_ancestor(vault.head, commit), commit)
+    _check_purged(vault, [entry.object_id for entry in touched])
+    return Push(vault, incoming, Screen(call), new, new, commits, changes, list(dict.fromkeys([*changes, *touched])))
+
+
+def check(push: Push) -> None:
+    call = push.vault.call
     _check_files(push)
     if call.store.personal:
         if call.caller.kind == "agent":
             _check_own_agent(push)
-        return push
+        return
     _check_secrets(push)
     call.runtime.announce(push)
-    if call.caller.kind == "human":
-        _warn(push)
-    elif stray := _strays(entry for entry in push.touched if entry.path not in push.allowed):
+    unallowed = (entry for entry in push.touched if entry.path not in push.allowed)
+    if call.caller.kind == "agent" and (stray := _strays(unallowed)):
         raise Forbidden(f"{stray}: an agent may push only its own files in proposals/. Propose this change instead.")
-    return push
 
 
-def describe(path: str, findings: Iterable[Finding]) -> list[str]:
-    return [f"{path}:{finding.line}: {finding.kind}" for finding in findings]
+def _check_purged(vault: Vault, object_ids: Iterable[str]) -> None:
+    purged = select(Purged.object_id).where(Purged.store_id == vault.call.store.id).limit(1)
+    with vault.call.read() as db:
+        if any(db.exec(purged.where(col(Purged.object_id).in_(batch))).first() for batch in in_batches(object_ids)):
+            raise Invalid(
+                "This would bring back what was purged from the vault's history. Clone the vault again, copy over "
+                "the edits that you have not pushed, and delete this copy."
+            )
 
 
 def _strays(entries: Iterable[Entry]) -> str | None:
@@ -85,8 +109,7 @@ def _check_files(push: Push) -> None:
     files = [entry for entry in present if entry.mode != FOLDER]
     sizes = push.incoming.sizes([entry.object_id for entry in files])
     for entry in files:
-        markdown = paths.is_page(entry.path) or (paths.in_proposals(entry.path) and entry.path.lower().endswith(".md"))
-        (limits.PAGE if markdown else limits.FILE).check(sizes[entry.object_id], entry.path)
+        (limits.PAGE if paths.is_page(entry.path) else limits.FILE).check(sizes[entry.object_id], entry.path)
     # One blob under many names is sent once but indexed under each.
     limits.PUSH_INFLATED.check(sum(sizes[entry.object_id] for entry in push.changes if entry.mode in FILES))
 
@@ -103,39 +126,24 @@ def _check_own_agent(push: Push) -> None:
 
 
 def _check_secrets(push: Push) -> None:
-    screener = push.vault.call.runtime.screener
     places = {entry.object_id: entry.path for entry in push.touched if entry.mode in FILES}
     places |= {commit: f"commit {commit[:7]}" for commit in push.commits}
-    found = [
-        f"{place}:{line}"
-        for place, content in zip(places.values(), push.incoming.contents(list(places)), strict=True)
-        for line in screener.secret_lines(content)
+    names = "\n".join(entry.path for entry in push.touched if entry.mode != ABSENT).encode()
+    contents = chain(
+        zip(places.values(), push.incoming.contents(list(places)), strict=True), [("a file's name", names)]
+    )
+    found = {
+        (place, secret.fingerprint): secret for place, content in contents for secret in push.screen.secrets(content)
+    }
+    secrets = [
+        {"place": push.screen.without_secrets(place.encode()).decode(), "line": secret.line}
+        | {"fingerprint": secret.fingerprint, "excerpt": secret.excerpt}
+        for (place, _), secret in islice(found.items(), MOST_FINDINGS)
     ]
-    if screener.secret_lines("\n".join(entry.path for entry in push.touched if entry.mode != ABSENT).encode()):
-        found.append("a file's name")
-    if found:
+    if secrets:
+        listed = ", ".join("{place}:{line}".format_map(secret) for secret in secrets[:_MOST_LISTED])
         raise Screened(
-            f"Screening found a secret at {', '.join(found[:_MOST_LISTED])}. Remove it from every commit that you have "
-            "not pushed yet, for example with `git reset --soft origin/main`, and commit again."
+            f"Screening found a secret at {listed}. Remove it from every commit that you have not pushed yet, or have "
+            "a steward allow it if it is only an example.",
+            secrets=secrets,
         )
-
-
-def _warn(push: Push) -> None:
-    call, found, read = push.vault.call, [], 0
-    with call.read() as db:
-        names = full_names(db)
-    changed = [entry for entry in push.changes if entry.mode in FILES and entry.path.lower().endswith(_TEXT_FILES)]
-    for entry, content in zip(changed, push.incoming.contents([entry.object_id for entry in changed]), strict=True):
-        read += len(content)
-        if read > _WARN_WITHIN:
-            push.warnings.append("This push is large, so only its first pages were checked for personal data.")
-            break
-        text, contacts = pages.text_of(content), read <= _CONTACTS_WITHIN
-        if call.runtime.screener.screen(text, names=names, contacts=contacts):
-            known = pages.text_of(push.vault.read(entry.path) or b"")
-            found += describe(
-                entry.path, call.runtime.screener.screen(text, known=known, names=names, contacts=contacts)
-            )
-    push.warnings += [f"Your team can now read {place}" for place in found[:_MOST_LISTED]]
-    if len(found) > _MOST_LISTED:
-        push.warnings.append(f"Screening found {len(found) - _MOST_LISTED} more.")

@@ -28,6 +28,7 @@ class Landed:
     """
 
     db: TenantSession
+    store_id: str
     notes: Mapping[str, Any]
 
 
@@ -76,6 +77,16 @@ class Vault:
 
     def holds(self, path: str) -> bool:
         return self.head is not None and self.repository.kinds(self.head, [path]) != [None]
+
+    def merge(self, base: str | None, path: str, content: bytes) -> tuple[bytes, bool]:
+        """`content`, which was written from the page at `base`, with the edits since; and whether that is clean."""
+        current = self.read(path)
+        original = current if base == self.head else self.repository.read(base, path)
+        if current in (original, content):
+            return content, True
+        if current is None:
+            return content, False
+        return self.repository.merge(original or b"", current, content)
 
     def check_room(self, path: str) -> None:
         """Refuse a file that would replace a folder or another file, here or in a checkout that ignores letter case."""
@@ -146,5 +157,5 @@ def heal_interrupted(runtime: Runtime, org_id: str) -> None:
 
 def _finish(runtime: Runtime, db: TenantSession, update: CatchUp, intent: Intent) -> None:
     update.write(db)
-    runtime.announce(Landed(db, intent.notes))
+    runtime.announce(Landed(db, intent.store_id, intent.notes))
     db.exec(delete(Intent).where(col(Intent.store_id) == intent.store_id))

@@ -11,11 +11,13 @@ from typing import Annotated, Any
 
 import typer
 
-from quadrangle import edits, exporting, profile, terminal
+from quadrangle import edits, exporting, importing, profile, terminal
 from quadrangle.client import Client
 from quadrangle.errors import QuadrangleError
 
 app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False)
+vaults = typer.Typer(help="Move a vault in.", no_args_is_help=True)
+app.add_typer(vaults, name="vault")
 
 _EXCERPT = 300
 
@@ -136,27 +138,29 @@ def propose(
     summary: Annotated[str, typer.Option(help="One line for the reviewer: what changes, and why.")],
     file: Annotated[typer.FileBinaryRead | None, typer.Option(help="The whole new page, or - for a pipe.")] = None,
     append: Annotated[str | None, typer.Option(help="A paragraph to add at the end of the page.")] = None,
+    section: Annotated[str | None, typer.Option(help="A heading: change or add to only that section.")] = None,
     base: Annotated[str | None, typer.Option(help="The commit that you read, so that later edits are kept.")] = None,
     as_json: Json = False,
 ) -> None:
     """Propose a change to a team's page, for a person to review."""
     if (file is None) == (append is None):
         raise typer.BadParameter("Give either --file or --append.")
-    client = Client.from_environment()
-    try:
-        read = client.call("pages.get", vault=team, path=path, commit=base)
-    except QuadrangleError as error:
-        if error.code != "not_found" or file is None:
-            raise
-        read = {"content": "", "commit": base}
-    if file is None:
-        content = edits.with_paragraph(read["content"], append or "")
-    else:
-        content = edits.replacing(read["content"], edits.decoded(file.read(), file.name))
-    made = client.call("proposals.create", team=team, path=path, content=content, summary=summary, base=read["commit"])
+    client, change = Client.from_environment(), {"append": append, "base": base}
+    if file:
+        read: dict[str, Any] = {"content": "", "commit": base}
+        try:
+            read = client.call("pages.get", vault=team, path=path, commit=base)
+        except QuadrangleError as error:
+            if error.code != "not_found":
+                raise
+        text = edits.decoded(file.read(), file.name)
+        change = {"content": text if section else edits.replacing(read["content"], text), "base": read["commit"]}
+    made = client.call("proposals.create", team=team, path=path, section=section, summary=summary, **change)
     standing = "It is a private draft until you submit it" if made["unsubmitted"] else "It is waiting for review"
-    warnings = [f"Warning: {finding['kind']} on line {finding['line']}." for finding in made["findings"]]
-    _report(as_json, made, "\n".join([*warnings, f"Proposed. {standing}: {client.url}/proposals/{made['id']}"]))
+    standing = f"This repeats a proposal that is {made['state']}" if made["repeats"] else f"Proposed. {standing}"
+    lines = [f"Warning: {finding['kind']} on line {finding['line']}." for finding in made["findings"]]
+    lines += [f"{standing}: {client.url}/proposals/{made['id']}", *filter(None, [made["reason"]])]
+    _report(as_json, made, "\n".join(lines))
 
 
 @app.command()
@@ -167,8 +171,27 @@ def proposals(
 ) -> None:
     """List a team's proposals, and your drafts for it."""
     items = list(Client.from_environment().items("proposals.list", team=team, state=state))
-    rows = ([item[field] for field in ("id", "state", "author_name", "path", "summary")] for item in items)
+    rows = ([item[field] or "" for field in ("id", "state", "author_name", "path", "summary")] for item in items)
     _report(as_json, {"items": items}, terminal.table(rows) or "No proposals.")
+
+
+@vaults.command("import")
+def import_vault(
+    source: Annotated[str, typer.Argument(help="A folder, a git checkout, or a repository's address.")],
+    vault: Annotated[str, typer.Argument(help="A team, or me.")],
+    history: Annotated[bool, typer.Option(help="Bring a repository's commits too.")] = True,
+    allow: Annotated[list[str] | None, typer.Option(help="A secret's fingerprint, if it is only an example.")] = None,
+    as_json: Json = False,
+) -> None:
+    """Move a folder or a repository into a vault, and report what screening finds in it."""
+    client = Client.from_environment()
+    for fingerprint in allow or ():
+        client.call("findings.allow", team=vault, fingerprint=fingerprint)
+    done = importing.import_vault(client, source, vault, history=history)
+    lines = [f"Imported {done['files']:,} files and {done['commits']:,} commits: {client.url}/vaults/{vault}"]
+    lines += ["Your team can now read {path}:{line}: {kind}".format_map(finding) for finding in done["findings"]]
+    lines += [f"Kept, but not opened as a proposal: {path}" for path in done["unopened"]]
+    _report(as_json, done, "\n".join([*lines, *done["notes"]]))
 
 
 @app.command()

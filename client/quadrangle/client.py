@@ -19,6 +19,7 @@ class Client:
             raise QuadrangleError("invalid", "The server's address must start with https:// or http://.")
         if not re.fullmatch(r"[!-~]+", token):
             raise QuadrangleError("unauthenticated", "That is not a token. Copy it again, without anything around it.")
+        self.token = token
         self._http = httpx2.Client(headers={"Authorization": f"Bearer {token}"}, timeout=timeout)
 
     @classmethod

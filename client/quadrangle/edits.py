@@ -22,11 +22,6 @@ def saved_like(page: str, text: str) -> str:
     return (_MARK if page.startswith(_MARK) else "") + text.removeprefix(_MARK)
 
 
-def with_paragraph(page: str, paragraph: str) -> str:
-    above = page.rstrip("\r\n")
-    return saved_like(page, (f"{above}\n\n" if above else "") + paragraph.rstrip("\r\n") + "\n")
-
-
 def replacing(page: str, text: str) -> str:
     """Editors add and drop blank lines at the end of a file, so the page keeps its own ending."""
     if not text.strip():

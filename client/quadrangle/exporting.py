@@ -27,8 +27,13 @@ def write_folder(client: Client, folder: Path) -> int:
 
 def _files(client: Client) -> Iterator[tuple[str, bytes]]:
     listed = (client.items("pages.list", vault="me", folder=folder, limit=1000) for folder in (None, "generated"))
+    embedded = set()
     for path in dict.fromkeys(page["path"] for pages in listed for page in pages):
-        yield path, _patiently(client, "pages.get", vault="me", path=path)["content"].encode()
+        page = _patiently(client, "pages.get", vault="me", path=path)
+        embedded.update(page["attachments"])
+        yield path, page["content"].encode()
+    for path in sorted(embedded):
+        yield path, base64.b64decode(_patiently(client, "files.get", vault="me", path=path)["content"])
     for event in list(client.items("memory.list", type="attachment", limit=1000)):
         if event["attachment"]:
             file = _patiently(client, "attachments.get", id=event["id"])

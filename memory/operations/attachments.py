@@ -54,7 +54,7 @@ def add(call: Call, args: NewAttachment) -> Attached:
         raise Invalid("content: the file is empty.")
     limits.ATTACHMENT.check(len(content), "content")
     text, digest = extraction.text_of(args.name, content), hashlib.sha256(content).hexdigest()
-    if screener.secret_lines(text.encode()) or screener.secret_lines(content):
+    if screener.secrets(text.encode()) or screener.secrets(content):
         raise Screened("content: holds a key or a token, which cannot be redacted from a file. Remove it.", findings=[])
     # A likely password may be none, so the file is kept. It stays in the file, which is therefore private.
     private, text = args.private or is_private(text) or screener.redact(text) != text, screener.redact(text)

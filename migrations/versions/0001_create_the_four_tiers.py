@@ -216,6 +216,19 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("store_id", name=op.f("pk_intents")),
     )
     op.create_table(
+        "link_names",
+        sa.Column("org_id", sa.String(), nullable=False),
+        sa.Column("store_id", sa.String(), nullable=False),
+        sa.Column("path", sa.String(), nullable=False),
+        sa.Column("name", sa.String(), nullable=False),
+        sa.Column("alias", sa.Boolean(), nullable=False),
+        sa.ForeignKeyConstraint(["store_id"], ["stores.id"], name=op.f("fk_link_names_store_id")),
+        sa.PrimaryKeyConstraint("store_id", "path", "name", name=op.f("pk_link_names")),
+    )
+    with op.batch_alter_table("link_names", schema=None) as batch_op:
+        batch_op.create_index(batch_op.f("ix_link_names_store_id_name"), ["store_id", "name"], unique=False)
+
+    op.create_table(
         "links",
         sa.Column("org_id", sa.String(), nullable=False),
         sa.Column("store_id", sa.String(), nullable=False),
@@ -357,9 +370,22 @@ def upgrade() -> None:
         sa.Column("id", sa.String(), nullable=False),
         sa.Column("slug", sa.String(), nullable=False),
         sa.Column("name", sa.String(), nullable=False),
+        sa.Column("second_person", sa.Boolean(), nullable=False),
         sa.ForeignKeyConstraint(["id"], ["stores.id"], name=op.f("fk_teams_id")),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_teams")),
         sa.UniqueConstraint("org_id", "slug", name=op.f("uq_teams_org_id_slug")),
+    )
+    op.create_table(
+        "allowances",
+        sa.Column("org_id", sa.String(), nullable=False),
+        sa.Column("store_id", sa.String(), nullable=False),
+        sa.Column("fingerprint", sa.String(), nullable=False),
+        sa.Column("person_id", sa.String(), nullable=False),
+        sa.Column("reason", sa.String(), nullable=True),
+        sa.Column("at", sa.DateTime(timezone=True), nullable=False),
+        sa.ForeignKeyConstraint(["person_id"], ["people.id"], name=op.f("fk_allowances_person_id")),
+        sa.ForeignKeyConstraint(["store_id"], ["stores.id"], name=op.f("fk_allowances_store_id")),
+        sa.PrimaryKeyConstraint("store_id", "fingerprint", name=op.f("pk_allowances")),
     )
     op.create_table(
         "codes",
@@ -393,11 +419,17 @@ def upgrade() -> None:
         sa.Column("revision", sa.Integer(), nullable=False),
         sa.Column("path", sa.String(), nullable=False),
         sa.Column("summary", sa.String(), nullable=False),
+        sa.Column("why", sa.String(), nullable=True),
         sa.Column("content", sa.String(), nullable=False),
+        sa.Column("addition", sa.JSON(), nullable=True),
+        sa.Column("change", sa.String(), nullable=False),
         sa.Column("base", sa.String(), nullable=True),
         sa.Column("diff", sa.String(), nullable=False),
         sa.Column("findings", sa.JSON(), nullable=False),
+        sa.Column("outside_links", sa.JSON(), nullable=False),
+        sa.Column("changes_owner", sa.Boolean(), nullable=False),
         sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("revised_at", sa.DateTime(timezone=True), nullable=False),
         sa.ForeignKeyConstraint(["author_id"], ["people.id"], name=op.f("fk_drafts_author_id")),
         sa.ForeignKeyConstraint(["team_id"], ["teams.id"], name=op.f("fk_drafts_team_id")),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_drafts")),
@@ -432,6 +464,23 @@ def upgrade() -> None:
         batch_op.create_index(batch_op.f("ix_evidence_store_id"), ["store_id"], unique=False)
 
     op.create_table(
+        "grants",
+        sa.Column("org_id", sa.String(), nullable=False),
+        sa.Column("id", sa.String(), nullable=False),
+        sa.Column("team_id", sa.String(), nullable=False),
+        sa.Column("to_team_id", sa.String(), nullable=False),
+        sa.Column("folders", sa.JSON(), nullable=True),
+        sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("expires_at", sa.DateTime(timezone=True), nullable=True),
+        sa.ForeignKeyConstraint(["team_id"], ["teams.id"], name=op.f("fk_grants_team_id")),
+        sa.ForeignKeyConstraint(["to_team_id"], ["teams.id"], name=op.f("fk_grants_to_team_id")),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_grants")),
+    )
+    with op.batch_alter_table("grants", schema=None) as batch_op:
+        batch_op.create_index(batch_op.f("ix_grants_team_id"), ["team_id"], unique=False)
+        batch_op.create_index(batch_op.f("ix_grants_to_team_id"), ["to_team_id"], unique=False)
+
+    op.create_table(
         "memberships",
         sa.Column("org_id", sa.String(), nullable=False),
         sa.Column("team_id", sa.String(), nullable=False),
@@ -463,6 +512,17 @@ def upgrade() -> None:
         batch_op.create_index(batch_op.f("ix_mentions_key"), ["key"], unique=False)
 
     op.create_table(
+        "mirrors",
+        sa.Column("org_id", sa.String(), nullable=False),
+        sa.Column("store_id", sa.String(), nullable=False),
+        sa.Column("remote", sa.String(), nullable=False),
+        sa.Column("commit", sa.String(), nullable=True),
+        sa.Column("tried_at", sa.DateTime(timezone=True), nullable=True),
+        sa.Column("failure", sa.String(), nullable=True),
+        sa.ForeignKeyConstraint(["store_id"], ["teams.id"], name=op.f("fk_mirrors_store_id")),
+        sa.PrimaryKeyConstraint("store_id", name=op.f("pk_mirrors")),
+    )
+    op.create_table(
         "postings",
         sa.Column("org_id", sa.String(), nullable=False),
         sa.Column("term", sa.BigInteger(), nullable=False),
@@ -489,16 +549,25 @@ def upgrade() -> None:
         sa.Column("revision", sa.Integer(), nullable=False),
         sa.Column("path", sa.String(), nullable=False),
         sa.Column("summary", sa.String(), nullable=False),
+        sa.Column("why", sa.String(), nullable=True),
         sa.Column("content", sa.String(), nullable=False),
+        sa.Column("addition", sa.JSON(), nullable=True),
+        sa.Column("change", sa.String(), nullable=False),
         sa.Column("base", sa.String(), nullable=True),
         sa.Column("diff", sa.String(), nullable=False),
         sa.Column("findings", sa.JSON(), nullable=False),
+        sa.Column("outside_links", sa.JSON(), nullable=False),
+        sa.Column("changes_owner", sa.Boolean(), nullable=False),
         sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("revised_at", sa.DateTime(timezone=True), nullable=False),
         sa.Column("file", sa.String(), nullable=False),
         sa.Column("reviewer_id", sa.String(), nullable=True),
         sa.Column("reason", sa.String(), nullable=True),
+        sa.Column("edited", sa.Boolean(), nullable=False),
+        sa.Column("before", sa.String(), nullable=True),
         sa.Column("commit", sa.String(), nullable=True),
         sa.Column("decided_at", sa.DateTime(timezone=True), nullable=True),
+        sa.Column("reverted_at", sa.DateTime(timezone=True), nullable=True),
         sa.ForeignKeyConstraint(["author_id"], ["people.id"], name=op.f("fk_proposals_author_id")),
         sa.ForeignKeyConstraint(["reviewer_id"], ["people.id"], name=op.f("fk_proposals_reviewer_id")),
         sa.ForeignKeyConstraint(["team_id"], ["teams.id"], name=op.f("fk_proposals_team_id")),
@@ -506,9 +575,40 @@ def upgrade() -> None:
     )
     with op.batch_alter_table("proposals", schema=None) as batch_op:
         batch_op.create_index(batch_op.f("ix_proposals_author_id"), ["author_id"], unique=False)
+        batch_op.create_index(batch_op.f("ix_proposals_team_id_change"), ["team_id", "change"], unique=False)
         batch_op.create_index(
             batch_op.f("ix_proposals_team_id_state_created_at"), ["team_id", "state", "created_at"], unique=False
         )
+
+    op.create_table(
+        "purged",
+        sa.Column("org_id", sa.String(), nullable=False),
+        sa.Column("store_id", sa.String(), nullable=False),
+        sa.Column("object_id", sa.String(), nullable=False),
+        sa.ForeignKeyConstraint(["store_id"], ["teams.id"], name=op.f("fk_purged_store_id")),
+        sa.PrimaryKeyConstraint("store_id", "object_id", name=op.f("pk_purged")),
+    )
+    op.create_table(
+        "refusals",
+        sa.Column("org_id", sa.String(), nullable=False),
+        sa.Column("id", sa.String(), nullable=False),
+        sa.Column("store_id", sa.String(), nullable=False),
+        sa.Column("person_id", sa.String(), nullable=False),
+        sa.Column("at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("detail", sa.String(), nullable=False),
+        sa.Column("secrets", sa.JSON(), nullable=False),
+        sa.Column("base", sa.String(), nullable=True),
+        sa.Column("pages", sa.JSON(), nullable=False),
+        sa.Column("left", sa.JSON(), nullable=False),
+        sa.Column("asked", sa.Boolean(), nullable=False),
+        sa.Column("rescued", sa.Boolean(), nullable=False),
+        sa.ForeignKeyConstraint(["person_id"], ["people.id"], name=op.f("fk_refusals_person_id")),
+        sa.ForeignKeyConstraint(["store_id"], ["stores.id"], name=op.f("fk_refusals_store_id")),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_refusals")),
+    )
+    with op.batch_alter_table("refusals", schema=None) as batch_op:
+        batch_op.create_index(batch_op.f("ix_refusals_person_id"), ["person_id"], unique=False)
+        batch_op.create_index(batch_op.f("ix_refusals_store_id"), ["store_id"], unique=False)
 
     op.create_table(
         "signals",
@@ -545,3 +645,20 @@ def upgrade() -> None:
     )
     with op.batch_alter_table("tokens", schema=None) as batch_op:
         batch_op.create_index(batch_op.f("ix_tokens_person_id"), ["person_id"], unique=False)
+
+    op.create_table(
+        "comments",
+        sa.Column("org_id", sa.String(), nullable=False),
+        sa.Column("id", sa.String(), nullable=False),
+        sa.Column("proposal_id", sa.String(), nullable=False),
+        sa.Column("author_id", sa.String(), nullable=False),
+        sa.Column("position", sa.Integer(), nullable=False),
+        sa.Column("text", sa.String(), nullable=False),
+        sa.Column("at", sa.DateTime(timezone=True), nullable=False),
+        sa.ForeignKeyConstraint(["author_id"], ["people.id"], name=op.f("fk_comments_author_id")),
+        sa.ForeignKeyConstraint(["proposal_id"], ["proposals.id"], name=op.f("fk_comments_proposal_id")),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_comments")),
+    )
+    with op.batch_alter_table("comments", schema=None) as batch_op:
+        batch_op.create_index(batch_op.f("ix_comments_author_id"), ["author_id"], unique=False)
+        batch_op.create_index(batch_op.f("ix_comments_proposal_id"), ["proposal_id"], unique=False)

@@ -1,44 +1,59 @@
 """What an author does: create, update, submit and withdraw."""
 
 from dataclasses import replace
-from typing import Annotated
+from typing import Annotated, Self
 
-from pydantic import AfterValidator, Field
+from pydantic import AfterValidator, Field, model_validator
 
 from core.database import TenantSession
-from core.errors import Conflict
-from core.shapes import ById, Input, Output, TeamName, one_line
+from core.errors import Conflict, Forbidden, NotFound
+from core.shapes import ById, Input, Line, Output, TeamName, one_line
 from policy.access import check_residency
 from policy.call import Call
 from policy.caller import PERSONAL_VAULT, Caller, Resource
 from policy.operation import operation
 from policy.resources import named_team, of_vault
 from policy.screening import Finding
-from proposals import access, landing
-from proposals.files import LONGEST_SUMMARY
-from proposals.merge import applies
+from proposals import access, decisions, landing, revisions
+from proposals.files import LONGEST_SUMMARY, LONGEST_WHY
 from proposals.models import Draft, Revision
-from proposals.revisions import draft_of
+from proposals.revisions import Offer, draft_of
 from tenancy.directory import shares_automatically
+from vaults import sections
+from vaults.pages import text_of
 from vaults.paths import Commit, PagePath
 from vaults.vault import Vault
 
 Summary = Annotated[
     str, Field(max_length=LONGEST_SUMMARY, description="One line: what changes, and why."), AfterValidator(one_line)
 ]
+Why = Annotated[str, Field(max_length=LONGEST_WHY, description="Your grounds. The reviewer sees only what you quote.")]
 
 
 class NewProposal(Input):
     team: TeamName
-    path: PagePath
-    content: str = Field(description="The whole new page.")
+    path: PagePath | None = None
+    content: str | None = Field(None, description="The whole new page, or with `section` what goes below that heading.")
+    append: str | None = Field(None, min_length=1, description="Text for the end of the page, or of `section`.")
+    section: Line | None = Field(None, description="A heading's text, or `Outer#Inner` if several have it.")
     summary: Summary
+    why: Why | None = None
     base: Commit | None = Field(None, description="The commit that you read. The default is the current one.")
+    again: bool = Field(False, description="For a person: propose it even if it repeats an earlier proposal.")
+
+    @model_validator(mode="after")
+    def _one_change(self) -> Self:
+        if (self.content is None) == (self.append is None):
+            raise ValueError("must have either `content` or `append`")
+        if self.path is None and (self.append or self.section):
+            raise ValueError("must have a `path` to go with `append` or `section`")
+        return self
 
 
 class NewContent(ById):
     content: str = Field(description="The whole new page.")
     summary: Summary | None = None
+    why: Why | None = None
     base: Commit | None = Field(
         None, description="The commit that you read. The default is the earlier one, or if that conflicts the current."
     )
@@ -48,17 +63,24 @@ class OneRevision(ById):
     revision: int = Field(description="The revision that you saw.")
 
 
+class Submission(OneRevision):
+    approve: bool = Field(False, description="Approve it in the same step, if you may.")
+
+
 class Standing(Output):
     id: str
     state: str
     revision: int
     unsubmitted: bool = Field(description="This revision is private until its author submits it.")
     findings: list[Finding]
+    repeats: bool = Field(description="Nothing was made: this is an earlier proposal with the same change.")
+    reason: str | None = Field(default=None, description="Why it was rejected.")
 
 
-def _standing(revision: Revision, state: str) -> Standing:
+def _standing(revision: Revision, state: str, *, repeats: bool = False) -> Standing:
     unsubmitted = isinstance(revision, Draft) and state != "withdrawn"
-    return Standing.model_validate({**revision.model_dump(), "state": state, "unsubmitted": unsubmitted})
+    standing = {"state": state, "unsubmitted": unsubmitted, "repeats": repeats}
+    return Standing.model_validate(revision.model_dump() | standing)
 
 
 def _team_in_private(db: TenantSession, caller: Caller, args: NewProposal) -> Resource:
@@ -88,13 +110,39 @@ def _undecided(call: Call, proposal_id: str) -> access.Seen:
     return seen
 
 
+def _offer(vault: Vault, args: NewProposal) -> Offer:
+    """An append or a section becomes a whole page here, so review and merging know only one kind."""
+    base, content, addition = args.base or vault.head, args.content or "", None
+    if args.path and (args.section or args.append):
+        if not vault.call.store.covers(args.path):
+            raise NotFound("page")
+        if args.base:
+            vault.check_base(args.base)
+        page = vault.repository.read(base, args.path)
+        if page is None:
+            raise NotFound("page")
+        if args.append:
+            content = sections.appended(text_of(page), args.append, args.section)
+            addition = {"text": args.append, "section": args.section}
+        elif args.section:
+            content = sections.replaced(text_of(page), args.section, content)
+    return Offer(args.path or "", content, args.summary, args.why, base, addition)
+
+
 @operation("proposals.create", "proposal.create", _team_in_private, agents=True, writes=True)
 def create(call: Call, args: NewProposal) -> Standing:
-    """Propose a new version of a team page for a person to review. Read the page first, and send all of it. An
-    agent's proposal is a private draft until its owner submits it, unless their sharing with the team is `auto`."""
-    vault = Vault.lock(call)
-    draft = draft_of(vault, args.path, args.content, args.summary, args.base or vault.head, None)
-    if _crosses_at_once(call):
+    """Propose a change to a team page for a person to review: text to `append`, new `content` for one `section`, or
+    the whole page as `content`. Without a `path`, it is a suggestion that the reviewer places. An agent's proposal is
+    a private draft until its owner submits it, unless their sharing with the team is `auto`."""
+    if args.again and call.caller.kind == "agent":
+        raise Forbidden("again: only a person may repeat a proposal. Read the earlier one's reason.")
+    vault, crosses = Vault.lock(call), _crosses_at_once(call)
+    draft = draft_of(vault, _offer(vault, args), None)
+    if earlier := None if args.again else revisions.repeated(call, draft, or_a_draft=not crosses):
+        call.entry.resource = earlier.id
+        return _standing(earlier, earlier.state, repeats=True)
+    revisions.check_cap(call)
+    if crosses:
         return _standing(landing.share(vault, draft, None), "open")
     call.entry.resource = draft.id
     _keep_private(call, draft)
@@ -110,8 +158,9 @@ def update(call: Call, args: NewContent) -> Standing:
     shared = seen.shared if _crosses_at_once(call) else None
     # Nothing of a private update goes to the team unless it is sent again or submitted.
     earlier = shared or seen.latest
-    base = args.base or (earlier.base if applies(vault, earlier.base, earlier.path, args.content) else vault.head)
-    draft = draft_of(vault, earlier.path, args.content, args.summary or earlier.summary, base, seen.latest)
+    base = args.base or (earlier.base if revisions.applies(vault, earlier, args.content) else vault.head)
+    offer = Offer(earlier.path, args.content, args.summary or earlier.summary, args.why or earlier.why, base)
+    draft = draft_of(vault, offer, seen.latest)
     if shared:
         return _standing(landing.share(vault, draft, shared), "open")
     _keep_private(call, draft)
@@ -119,7 +168,7 @@ def update(call: Call, args: NewContent) -> Standing:
 
 
 @operation("proposals.submit", "proposal.submit", _proposal_in_private, writes=True)
-def submit(call: Call, args: OneRevision) -> Standing:
+def submit(call: Call, args: Submission) -> Standing:
     """Send your draft, or your agent's private update, to the team for review."""
     vault = Vault.lock(call)
     seen = _undecided(call, args.id)
@@ -127,7 +176,12 @@ def submit(call: Call, args: OneRevision) -> Standing:
         raise Conflict("This proposal is open already, and has no update to submit.")
     if seen.draft.revision != args.revision:
         raise Conflict(f"The draft has changed and is at revision {seen.draft.revision}. Read it again.")
-    return _standing(landing.share(vault, seen.draft, seen.shared), "open")
+    if not args.approve:
+        return _standing(landing.share(vault, seen.draft, seen.shared), "open")
+    proposal = landing.opened(seen.draft, seen.shared.file if seen.shared else "")
+    decisions.approve(vault, proposal)
+    landing.land(vault, proposal)
+    return _standing(proposal, "approved")
 
 
 @operation("proposals.withdraw", "proposal.revise", _proposal_in_private, agents=True, writes=True)
@@ -137,6 +191,7 @@ def withdraw(call: Call, args: ById) -> Standing:
     seen = _undecided(call, args.id)
     if seen.shared:
         landing.close(vault, seen.shared, "withdrawn")
+        landing.land(vault, seen.shared)
         return _standing(seen.shared, "withdrawn")
     draft = call.transaction().get_one(Draft, args.id)
     draft.state = "withdrawn"

@@ -4,21 +4,21 @@ from datetime import datetime
 from typing import Literal
 
 from pydantic import Field
-from sqlmodel import col, select
+from sqlmodel import col, false, select
 
 from core.database import TenantSession
 from core.paging import Listing, Paged, encode_cursor, page_of
 from core.shapes import ById, Output, TeamName
-from policy.access import allows
 from policy.call import Call
 from policy.caller import PERSONAL_VAULT
 from policy.operation import operation
 from policy.resources import named_team, within_folders
 from policy.screening import Finding
-from proposals import access
-from proposals.merge import merged
-from proposals.models import Draft, Proposal, Revision
+from proposals import access, decisions
+from proposals.models import Comment, Draft, Proposal, Revision
+from tenancy.directory import people_by_id
 from tenancy.models import Person
+from vaults.pages import text_of
 from vaults.vault import Vault
 
 State = Literal["draft", "open", "approved", "rejected", "withdrawn"]
@@ -28,6 +28,7 @@ class Filter(Paged):
     team: TeamName
     state: State | None = None
     unsubmitted: bool = Field(False, description="Only what waits for you to submit it: drafts and private updates.")
+    newest_first: bool = False
 
 
 class ProposalEntry(Output):
@@ -36,42 +37,62 @@ class ProposalEntry(Output):
     state: State
     revision: int
     unsubmitted: bool = Field(description="This revision is private until its author submits it.")
-    path: str
+    path: str | None = Field(description="Null for a suggestion, which its reviewer places.")
     summary: str
+    why: str | None
     diff: str = Field(description="The hunks of a unified diff, from the page at `base` to the proposed one.")
     base: str | None
     findings: list[Finding] = Field(description="What screening warns about in the proposed page.")
+    outside_links: list[str] = Field(description="Addresses elsewhere that the page did not have.")
+    changes_owner: bool = Field(description="It changes the `owner` property, and so who reviews the page.")
     author: str
     author_name: str
     agent: str | None
     created_at: datetime
-    may_decide: bool = Field(description="Whether you may approve or reject this revision now.")
+    may_decide: bool = Field(description="Whether you may reject this revision now.")
+    may_approve: bool = Field(description="Whether you may approve it, or if it is unsubmitted submit and approve it.")
     reviewer: str | None
     reason: str | None
+    edited: bool = Field(description="The reviewer changed it as they approved it.")
     commit: str | None
     decided_at: datetime | None
+    reverted_at: datetime | None
+
+
+class CommentEntry(Output):
+    author: str
+    author_name: str
+    text: str
+    at: datetime
 
 
 class WholeProposal(ProposalEntry):
     content: str
     conflicts: bool = Field(description="The page has since changed in the same place, so approval would be refused.")
+    merged: str | None = Field(description="While undecided: the page after approval, with markers if it conflicts.")
+    head: str | None = Field(description="The commit that `merged` starts from.")
+    may_revert: bool
+    comments: list[CommentEntry]
 
 
 def _entry(db: TenantSession, call: Call, seen: access.Seen) -> ProposalEntry:
     author = db.get_one(Person, seen.latest.author_id)
-    decision = {"reason": None, "commit": None, "decided_at": None}
+    decision = {"reason": None, "edited": False, "commit": None, "decided_at": None, "reverted_at": None}
     reviewer_id = seen.shared.reviewer_id if seen.shared else None
-    may_decide = allows(access.roles_on(db, call.caller, seen), call.caller.kind, "proposal.decide")
+    may_decide = access.may_decide(db, call.caller, seen)
+    may_approve = may_decide and not access.needs_another(db, call.caller, seen.latest)
     return ProposalEntry.model_validate(
         {
             **decision,
             **seen.latest.model_dump(),
             "team": seen.store.name,
+            "path": seen.latest.path or None,
             "state": seen.state,
             "unsubmitted": seen.latest.state == "draft",
             "author": author.email,
             "author_name": author.name,
             "may_decide": may_decide and seen.latest.state == "open",
+            "may_approve": may_approve and seen.state in ("draft", "open"),
             "reviewer": db.get_one(Person, reviewer_id).email if reviewer_id else None,
         }
     )
@@ -79,12 +100,27 @@ def _entry(db: TenantSession, call: Call, seen: access.Seen) -> ProposalEntry:
 
 @operation("proposals.get", "proposal.read", access.proposal, agents=True)
 def get(call: Call, args: ById) -> WholeProposal:
-    """One proposal with its diff, and the reviewer's reason if it was rejected."""
+    """One proposal with its diff, its comments, and the reviewer's reason if it was rejected."""
     with call.read() as db:
         seen = access.load(db, call.caller, args.id)
         entry = _entry(db, call, seen)
-    conflicts = seen.state in ("draft", "open") and merged(Vault.open(call), seen.latest) is None
-    return WholeProposal(**dict(entry), content=seen.latest.content, conflicts=conflicts)
+        revertible = seen.state == "approved" and not entry.reverted_at and access.may_decide(db, call.caller, seen)
+        comments = db.exec(select(Comment).where(Comment.proposal_id == args.id).order_by(col(Comment.position))).all()
+        people = people_by_id(db, (comment.author_id for comment in comments))
+    vault, undecided = Vault.open(call), seen.state in ("draft", "open")
+    merged, clean = decisions.merged(vault, seen.latest) if undecided else (None, True)
+    return WholeProposal(
+        **dict(entry),
+        content=seen.latest.content,
+        conflicts=not clean,
+        merged=None if merged is None else text_of(merged),
+        head=vault.head,
+        may_revert=revertible,
+        comments=[
+            CommentEntry(author=by.email, author_name=by.name, text=comment.text, at=comment.at)
+            for comment, by in ((comment, people[comment.author_id]) for comment in comments)
+        ],
+    )
 
 
 @operation("proposals.list", "proposal.read", named_team, agents=True)
@@ -103,12 +139,13 @@ def list_proposals(call: Call, args: Filter) -> Listing[ProposalEntry]:
         drafts = drafts.where(Draft.state == "draft")
         shared = shared.where(col(Proposal.id).in_(own.with_only_columns(col(Draft.id)) if sees_drafts else []))
     with call.read() as db:
-        proposals, more = page_of(db, shared, [Proposal.created_at, Proposal.id], args)
-        private, more_private = page_of(db, drafts, [Draft.created_at, Draft.id], args) if sees_drafts else ([], None)
+        proposals, more = page_of(db, shared, [Proposal.created_at, Proposal.id], args, descending=args.newest_first)
+        drafts = drafts if sees_drafts else drafts.where(false())
+        private, more_private = page_of(db, drafts, [Draft.created_at, Draft.id], args, descending=args.newest_first)
         updates = {draft.id: draft for draft in db.exec(own)} if sees_drafts else {}
         found = [access.Seen(store, proposal, updates.get(proposal.id)) for proposal in proposals]
         found += [access.Seen(store, None, draft) for draft in private]
-        found.sort(key=lambda seen: _key(seen.latest))
+        found.sort(key=lambda seen: _key(seen.latest), reverse=args.newest_first)
         page = found[: args.limit]
         after = encode_cursor(_key(page[-1].latest)) if more or more_private or len(found) > len(page) else None
         return Listing(items=[_entry(db, call, seen) for seen in page], next=after)

@@ -8,14 +8,27 @@ from starlette.exceptions import HTTPException
 
 from core.errors import Invalid, NotFound, Problem, Unauthenticated
 from service.dispatch import Dispatcher
-from service.web import account, administration, defences, entering, graph, memory, review, teams, trends, vaults
+from service.web import (
+    account,
+    administration,
+    defences,
+    editing,
+    entering,
+    graph,
+    memory,
+    refusals,
+    review,
+    teams,
+    trends,
+    vaults,
+)
 from service.web.visit import Visit
 
 
 def create_site(dispatcher: Dispatcher, setup_code: str | None) -> FastAPI:
     site = FastAPI(openapi_url=None, redirect_slashes=False)
     site.state.dispatcher, site.state.setup_code = dispatcher, setup_code
-    for pages in (entering, review, memory, graph, vaults, teams, trends, account, administration):
+    for pages in (entering, review, memory, graph, vaults, editing, refusals, teams, trends, account, administration):
         site.include_router(pages.router)
     site.mount("/static", StaticFiles(directory=Path(__file__).with_name("static")))
     site.add_exception_handler(Problem, _explain)

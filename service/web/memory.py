@@ -30,8 +30,8 @@ def _filters(visit: Visit, *names: str) -> dict[str, str]:
 
 
 @router.get("/search")
-def search(visit: Visiting, q: str = "") -> Response:
-    filters = _filters(visit, "origin", "source", "type", "tag", "folder")
+def search(visit: Visiting, q: str = "", vault: str = "") -> Response:
+    filters = {**_filters(visit, "origin", "source", "type", "tag", "folder"), **({"scope": [vault]} if vault else {})}
     found = visit.call("recall.search", query=q, limit=20, **filters) if q.strip() else None
     return visit.page("search.html", found=found, filtered=bool(filters), status=visit.call("recall.status"))
 

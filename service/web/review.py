@@ -1,11 +1,13 @@
 """The review queue, a person's drafts, and one proposal with its diff."""
 
+from contextlib import suppress
 from typing import Any
 
 from fastapi import APIRouter, Response
 
-from core.errors import Invalid
-from service.web import diffs
+from core.errors import Invalid, Problem
+from service.web import diffs, editing
+from service.web.vaults import in_vault, rendered
 from service.web.visit import Visit, Visiting
 
 router = APIRouter()
@@ -14,13 +16,28 @@ router = APIRouter()
 def _across_teams(visit: Visit, **wanted: Any) -> list[Any]:
     teams = [team.team for team in visit.me.teams if visit.me.zone in team.zones]
     found = [proposal for team in teams for proposal in visit.items("proposals.list", team=team, **wanted)]
-    return sorted(found, key=lambda proposal: proposal.created_at)
+    return sorted(found, key=_place)
+
+
+def _place(proposal: Any) -> tuple[object, str]:
+    return proposal.created_at, proposal.id
+
+
+def _neighbours(visit: Visit, proposal: Any) -> list[Any]:
+    """The others that wait for this person, starting after this one: their drafts, or their turns to review."""
+    if proposal.unsubmitted:
+        waiting = _across_teams(visit, unsubmitted=True)
+    else:
+        waiting = [each for each in _across_teams(visit, state="open") if each.may_approve and not each.unsubmitted]
+    others = [each for each in waiting if each.id != proposal.id]
+    return sorted(others, key=lambda each: _place(each) < _place(proposal))
 
 
 @router.get("/")
 def queue(visit: Visiting) -> Response:
     waiting, drafts = _across_teams(visit, state="open"), _across_teams(visit, unsubmitted=True)
-    return visit.page("queue.html", waiting=waiting, drafts=drafts, size=diffs.size)
+    refusals = list(visit.items("refusals.list"))
+    return visit.page("queue.html", waiting=waiting, drafts=drafts, refusals=refusals, size=diffs.size)
 
 
 @router.get("/drafts")
@@ -34,30 +51,62 @@ def set_sharing(visit: Visiting) -> Response:
     return visit.redirect("/drafts", done="saved")
 
 
+@router.get("/teams/{team}/proposals")
+def of_team(visit: Visiting, team: str, after: str | None = None) -> Response:
+    found = visit.call("proposals.list", team=team, newest_first=True, cursor=after, limit=50)
+    return in_vault(visit, "proposals.html", team, proposals=found.items, after=found.next, size=diffs.size)
+
+
 @router.get("/proposals/{proposal_id}")
 def proposal_page(visit: Visiting, proposal_id: str) -> Response:
-    proposal = visit.call("proposals.get", id=proposal_id)
-    return visit.page("proposal.html", proposal=proposal, rows=diffs.rows(proposal.diff))
+    proposal, preview = visit.call("proposals.get", id=proposal_id), None
+    with suppress(Problem):
+        content = proposal.content if proposal.merged is None or proposal.conflicts else proposal.merged
+        page = visit.call("pages.preview", vault=proposal.team, path=proposal.path or "Suggestion.md", content=content)
+        preview = rendered(visit, proposal.team, page)
+    shown = {"rows": diffs.rows(proposal.diff), "preview": preview, "others": _neighbours(visit, proposal)}
+    return visit.page("proposal.html", proposal=proposal, **shown)
 
 
 @router.post("/proposals/{proposal_id}")
 def act(visit: Visiting, proposal_id: str) -> Response:
-    """The form carries the revision that its page showed, so nobody submits or approves text that they did not see."""
-    number = visit.form.get("revision", "")
-    seen = {"id": proposal_id, "revision": int(number) if number.isdecimal() and len(number) < 10 else number}
+    proposal = visit.call("proposals.get", id=proposal_id)
+    edited = editing.as_saved(visit.form.get("content", ""), proposal.merged or "")
     with visit.correctable():
-        match visit.form.get("action"):
-            case "approve":
-                visit.call_once("proposals.approve", **seen)
-                return visit.redirect("/", done="approved")
-            case "reject":
-                visit.call_once("proposals.reject", **seen, **visit.fields("reason"))
-                return visit.redirect("/", done="rejected")
-            case "submit":
-                visit.call_once("proposals.submit", **seen)
-                return visit.redirect("/drafts", done="submitted")
-            case "withdraw":
-                visit.call_once("proposals.withdraw", id=proposal_id)
-                return visit.redirect("/drafts", done="withdrawn")
-        raise Invalid("action: must be approve, reject, submit or withdraw.")
+        done = _act(visit, proposal_id, edited)
+        if done in ("commented", "redacted", "reverted"):
+            return visit.redirect(f"/proposals/{proposal_id}", done=done)
+        following = [f"/proposals/{each.id}" for each in _neighbours(visit, proposal)]
+        return visit.redirect(
+            next(iter(following), "/drafts" if proposal.unsubmitted else "/"), done=done, of=proposal_id
+        )
+    if visit.form.get("action") == "edit" and proposal.path:
+        editing.catch_up(visit, proposal.team, proposal.path, edited)
     return proposal_page(visit, proposal_id)
+
+
+def _act(visit: Visit, proposal_id: str, edited: str) -> str:
+    """The form carries the revision that its page showed, so nobody submits or approves text that they did not see."""
+    one, placed = {"id": proposal_id}, {"path": editing.with_suffix(visit.form["path"])} if "path" in visit.form else {}
+    seen = {**one, "revision": _number(visit, "revision")}
+    actions: dict[str, tuple[str, str, dict[str, Any]]] = {
+        "approve": ("approved", "approve", seen | placed),
+        "edit": ("approved", "approve", {**seen, **placed, **visit.fields("base"), "content": edited}),
+        "reject": ("rejected", "reject", {**seen, **visit.fields("reason")}),
+        "submit": ("submitted", "submit", seen),
+        "submit-and-approve": ("approved", "submit", {**seen, "approve": True}),
+        "withdraw": ("withdrawn", "withdraw", one),
+        "redact": ("redacted", "redact", {**seen, "start": _number(visit, "start")}),
+        "comment": ("commented", "comment", {**one, "text": editing.as_saved(visit.form.get("text", ""), "")}),
+        "revert": ("reverted", "revert", one),
+    }
+    if visit.form.get("action") not in actions:
+        raise Invalid(f"action: must be one of {', '.join(actions)}.")
+    done, verb, fields = actions[visit.form["action"]]
+    visit.call_once(f"proposals.{verb}", **fields)
+    return done
+
+
+def _number(visit: Visit, name: str) -> int | str:
+    text = visit.form.get(name, "")
+    return int(text) if text.isdecimal() and len(text) < 10 else text

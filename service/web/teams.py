@@ -1,19 +1,20 @@
-"""A team's members."""
+"""A team's members, and what its stewards set: the rule for review, grants, the mirror and allowed findings."""
+
+from datetime import date, datetime, time, timedelta
+from zoneinfo import ZoneInfo
 
 from fastapi import APIRouter, Response
 
-from core.errors import NotFound
-from service.web.visit import Visiting
+from core.errors import Invalid
+from service.web.vaults import in_vault
+from service.web.visit import Visit, Visiting
 
 router = APIRouter()
 
 
 @router.get("/teams/{slug}")
 def members_page(visit: Visiting, slug: str) -> Response:
-    team = next((team for team in visit.me.teams if team.team == slug), None)
-    if team is None:
-        raise NotFound("team")
-    return visit.page("members.html", team=team, members=list(visit.items("members.list", team=slug)))
+    return in_vault(visit, "members.html", slug, members=list(visit.items("members.list", team=slug)))
 
 
 @router.post("/teams/{slug}")
@@ -26,3 +27,42 @@ def change_member(visit: Visiting, slug: str) -> Response:
         stays = any(team.team == slug for team in visit.me.teams)
         return visit.redirect(visit.address if stays else "/", done="saved")
     return members_page(visit, slug)
+
+
+@router.get("/teams/{slug}/settings")
+def settings_page(visit: Visiting, slug: str) -> Response:
+    allowed, grants = (list(visit.items(name, team=slug)) for name in ("findings.allowed", "grants.list"))
+    mirror = visit.call("mirrors.get", team=slug)
+    return in_vault(visit, "settings.html", slug, allowed=allowed, grants=grants, mirror=mirror)
+
+
+@router.post("/teams/{slug}/settings")
+def change_settings(visit: Visiting, slug: str) -> Response:
+    with visit.correctable():
+        match visit.form.get("action"):
+            case "rule":
+                visit.call("teams.update", team=slug, second_person="second_person" in visit.form)
+            case "grant":
+                folders = [
+                    folder.strip(" /") for folder in visit.form.get("folders", "").splitlines() if folder.strip()
+                ]
+                terms = {"folders": folders or None, "expires_at": _end_of(visit, "last_day")}
+                visit.call_once("grants.create", team=slug, **visit.fields("to_team"), **terms)
+            case "revoke":
+                visit.call_once("grants.revoke", **visit.fields("id"))
+            case "mirror":
+                visit.call("mirrors.set", team=slug, remote=visit.form.get("remote"))
+            case _:
+                visit.call_once("findings.disallow", team=slug, **visit.fields("fingerprint"))
+        return visit.redirect(f"/teams/{slug}/settings", done="saved")
+    return settings_page(visit, slug)
+
+
+def _end_of(visit: Visit, name: str) -> str | None:
+    if name not in visit.form:
+        return None
+    try:
+        following = date.fromisoformat(visit.form[name]) + timedelta(1)
+    except (ValueError, OverflowError):
+        raise Invalid("The last day must be a date, such as 2030-03-11.") from None
+    return datetime.combine(following, time(), ZoneInfo(visit.me.time_zone)).isoformat()

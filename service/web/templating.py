@@ -26,8 +26,8 @@ def revealed(text: str) -> Markup:
     return Markup(_INVISIBLE.sub(named, str(escape(text))))
 
 
-def page_address(vault: str, path: str) -> str:
-    return f"/vaults/{quote(vault, safe='')}/{quote(path)}"
+def page_address(vault: str, path: str, view: str = "vaults") -> str:
+    return f"/{view}/{quote(vault, safe='')}/{quote(path)}"
 
 
 @pass_context

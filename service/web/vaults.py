@@ -1,34 +1,102 @@
-"""A vault's pages, and one page."""
+"""Reading a vault: its tree, its pages and files, its history and its health."""
 
-from collections import defaultdict
+import base64
+from contextlib import suppress
+from dataclasses import dataclass, field
+from datetime import date, datetime, time
+from pathlib import PurePosixPath
 from typing import Any
+from urllib.parse import quote
+from zoneinfo import ZoneInfo
 
 from fastapi import APIRouter, Response
+from markupsafe import Markup
 
-from service.web import rendering
+from core.errors import Invalid, NotFound
+from service.web import diffs, rendering
 from service.web.visit import Visit, Visiting
 
 router = APIRouter()
 
-_PAGES_AT_ONCE = 500
+_PAGES_AT_ONCE, _CHANGES_AT_ONCE = 1000, 50
 
 
-def _team(visit: Visit, vault: str) -> Any:
-    """None for the personal vault."""
-    return next((team for team in visit.me.teams if team.team == vault), None)
+@dataclass
+class Folder:
+    folders: dict[str, "Folder"] = field(default_factory=dict)
+    pages: list[Any] = field(default_factory=list)
+    count: int = 0
+
+
+def in_vault(visit: Visit, template: str, vault: str, **values: Any) -> Response:
+    """A page of the site about one vault. `team` is None for the personal vault and for one that is granted."""
+    team = next((team for team in visit.me.teams if team.team == vault), None)
+    granted = next((each for each in visit.me.granted if each.team == vault), None)
+    if not (team or granted or vault == "me"):
+        raise NotFound("vault")
+    name = (team or granted).name if vault != "me" else "My vault"  # type: ignore[union-attr]
+    writable = team.role != "reader" if team else vault == "me"
+    return visit.page(template, vault=vault, team=team, granted=granted, name=name, writable=writable, **values)
+
+
+def rendered(visit: Visit, vault: str, page: Any) -> dict[str, Any]:
+    def fetch(path: str) -> Any:
+        with suppress(NotFound):
+            return visit.call("pages.get", vault=vault, path=path)
+
+    html: Markup = rendering.render(vault, page, fetch)
+    return {"html": html, "properties": rendering.render_properties(vault, page)}
 
 
 @router.get("/vaults/{vault}")
 def vault_page(visit: Visiting, vault: str, after: str | None = None, folder: str | None = None) -> Response:
-    listing = visit.call("pages.list", vault=vault, folder=folder, limit=_PAGES_AT_ONCE, cursor=after)
-    folders = defaultdict(list)
+    listing, root = visit.call("pages.list", vault=vault, folder=folder, limit=_PAGES_AT_ONCE, cursor=after), Folder()
     for page in listing.items:
-        folders[page.path.rpartition("/")[0]].append(page)
-    return visit.page("vault.html", vault=vault, team=_team(visit, vault), folders=folders, after=listing.next)
+        inner = root
+        for name in page.path.split("/")[:-1]:
+            inner = inner.folders.setdefault(name, Folder())
+            inner.count += 1
+        inner.pages.append(page)
+    refusals = [refusal for refusal in visit.items("refusals.list") if refusal.vault == vault]
+    return in_vault(
+        visit, "vault.html", vault, root=root, count=len(listing.items), after=listing.next, refusals=refusals
+    )
 
 
 @router.get("/vaults/{vault}/{path:path}")
-def page(visit: Visiting, vault: str, path: str) -> Response:
-    found = visit.call("pages.get", vault=vault, path=path)
-    html = rendering.render(vault, path, found.content, found.links)
-    return visit.page("page.html", vault=vault, team=_team(visit, vault), page=found, html=html)
+def page(visit: Visiting, vault: str, path: str, commit: str | None = None) -> Response:
+    found = visit.call("pages.get", vault=vault, path=path, commit=commit)
+    return in_vault(visit, "page.html", vault, page=found, past=commit, **rendered(visit, vault, found))
+
+
+@router.get("/files/{vault}/{path:path}")
+def file(visit: Visiting, vault: str, path: str) -> Response:
+    """Always a download, which a picture in a page ignores. So no SVG or HTML file opens as a page of this site."""
+    content, name = base64.b64decode(visit.call("files.get", vault=vault, path=path).content), PurePosixPath(path)
+    kind = rendering.PICTURES.get(name.suffix.lower(), "application/octet-stream")
+    disposition = f"attachment; filename*=UTF-8''{quote(name.name, safe='')}"
+    return Response(content, media_type=kind, headers={"Content-Disposition": disposition})
+
+
+@router.get("/history/{vault}")
+def history(
+    visit: Visiting, vault: str, path: str | None = None, since: str = "", after: str | None = None
+) -> Response:
+    try:
+        start = datetime.combine(date.fromisoformat(since), time(), ZoneInfo(visit.me.time_zone)) if since else None
+    except ValueError:
+        raise Invalid("since: must be a date, such as 2030-03-11.") from None
+    wanted = {"path": path or None, "since": start and start.isoformat(), "cursor": after}
+    found = visit.call("pages.history", vault=vault, limit=_CHANGES_AT_ONCE, **wanted)
+    return in_vault(visit, "history.html", vault, path=path, changes=found.items, after=found.next)
+
+
+@router.get("/history/{vault}/{commit}/{path:path}")
+def change(visit: Visiting, vault: str, commit: str, path: str) -> Response:
+    diff = visit.call("pages.diff", vault=vault, path=path, commit=commit).diff
+    return in_vault(visit, "change.html", vault, path=path, commit=commit, diff=diff, rows=diffs.rows(diff))
+
+
+@router.get("/health/{team}")
+def health(visit: Visiting, team: str) -> Response:
+    return in_vault(visit, "health.html", team, health=visit.call("vaults.health", team=team))

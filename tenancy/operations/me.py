@@ -9,7 +9,7 @@ from sqlmodel import col, select
 from core.errors import Invalid
 from core.shapes import Done, Input, Line, Nothing, Output
 from policy.call import Call
-from policy.caller import PERSONAL_VAULT
+from policy.caller import GUEST, PERSONAL_VAULT
 from policy.operation import operation
 from policy.resources import own_account
 from tenancy.models import Department, Membership, Organization, Person, Team, Token
@@ -21,6 +21,13 @@ class MyTeam(Output):
     role: str
     sharing: str
     zones: list[str]
+    second_person: bool = Field(description="Nobody approves their own proposal.")
+
+
+class Granted(Output):
+    team: str
+    name: str
+    folders: list[str] | None = Field(description="Null for all of its pages.")
 
 
 class Me(Output):
@@ -33,6 +40,7 @@ class Me(Output):
     department: str | None
     time_zone: str
     teams: list[MyTeam]
+    granted: list[Granted] = Field(description="Other teams' vaults that you may read by a grant.")
     zone: str = Field(description="This token's zone.")
     zones: list[str] = Field(description="Where your personal tier may be.")
     org_zones: list[str]
@@ -72,8 +80,14 @@ def get(call: Call, args: Nothing) -> Me:
                 role=membership.role,
                 sharing=membership.sharing,
                 zones=sorted(caller.stores[team.slug].zones),
+                second_person=team.second_person,
             )
             for team, membership in memberships
+        ]
+        guest = {name: store.folders for name, store in caller.stores.items() if store.role == GUEST}
+        granted = [
+            Granted.model_validate({"team": team.slug, "name": team.name, "folders": guest[team.slug]})
+            for team in db.exec(select(Team).where(col(Team.slug).in_(guest)).order_by(Team.slug))
         ]
         return Me(
             email=person.email,
@@ -85,6 +99,7 @@ def get(call: Call, args: Nothing) -> Me:
             department=db.get_one(Department, person.department_id).slug if person.department_id else None,
             time_zone=person.time_zone,
             teams=teams,
+            granted=granted,
             zone=caller.zone,
             zones=sorted(caller.stores[PERSONAL_VAULT].zones),
             org_zones=sorted(caller.org_zones),

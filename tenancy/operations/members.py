@@ -38,6 +38,11 @@ class Sharing(Input):
     )
 
 
+class Rules(Input):
+    team: TeamName
+    second_person: bool = Field(description="Whether a proposal needs an approver other than its author.")
+
+
 class Member(Output):
     email: str
     name: str
@@ -81,6 +86,13 @@ def appoint(call: Call, args: OneMember) -> Done:
     if call.entry.resource not in members:
         raise NotFound("member")
     members[call.entry.resource].role = "steward"
+    return Done()
+
+
+@operation("teams.update", "team.manage", named_team, writes=True)
+def update(call: Call, args: Rules) -> Done:
+    """Set a team's rule for review."""
+    call.transaction().get_one(Team, call.store.id).second_person = args.second_person
     return Done()
 
 

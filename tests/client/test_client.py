@@ -29,19 +29,6 @@ def test_a_wrong_address_or_token_is_a_named_error(campus, server):
     assert code_of(server.url, campus.mia.token[:-1]) == "unauthenticated"
 
 
-@pytest.mark.parametrize(
-    ("page", "longer"),
-    [
-        ("", "New\n"),
-        ("One", "One\n\nNew\n"),
-        ("\ufeffOne\r\nTwo\r\n", "\ufeffOne\r\nTwo\r\n\r\nNew\r\n"),
-        ("One\r\nTwo\n", "One\r\nTwo\n\nNew\n"),
-    ],
-)
-def test_a_new_paragraph_leaves_the_pages_own_lines_as_they_are(page, longer):
-    assert edits.with_paragraph(page, "New") == longer
-
-
 @pytest.mark.parametrize("saved", ["One\nNew", "One\rNew\r", "One\r\nNew\r\n\r\n  \r\n"])
 def test_a_file_takes_the_pages_line_ends_and_its_ending(saved):
     assert edits.replacing("One\nTwo\n", saved) == "One\nNew\n"

@@ -55,7 +55,7 @@ def test_a_private_update_outlives_the_decision_on_the_earlier_revision(campus, 
 
 
 def test_withdrawing_removes_the_file_and_is_final(campus, propose):
-    proposal, draft = propose(campus.mia), propose(campus.mia.agent())
+    proposal, draft = propose(campus.mia), propose(campus.mia.agent(), TEXT + "Other\n")
     for each in (proposal, draft):
         assert campus.mia("proposals.withdraw", id=each["id"])["state"] == "withdrawn"
         campus.mia.refused("conflict", "proposals.submit", **each)

@@ -18,7 +18,7 @@ def test_a_pushed_file_opens_a_proposal_that_only_its_author_changes_or_deletes(
     mia = campus.mia.clone("platform")
     mia.commit({FILE: file_for(TEXT + "zebrafinch\n")}).push()
     mia.commit({FILE: file_for(TEXT + "zebrafinch, twice\n")}).push()
-    assert "only its author" in campus.sam.clone("platform").commit({FILE: file_for("Sam's\n")}).push()
+    assert "Only its author" in campus.sam.clone("platform").commit({FILE: file_for("Sam's\n")}).push()
     assert proposals(campus.sam) == [("open", 2)]
     assert campus.sam.search("zebrafinch") == []
     mia.pull().commit({FILE: None}).push()
@@ -40,14 +40,13 @@ def test_a_pushed_proposal_starts_from_the_page_that_its_author_had(campus, pull
 
 
 def test_a_persons_faulty_file_lands_with_a_warning_so_that_their_sync_goes_on(campus):
-    printed = campus.mia.clone("platform").commit({FILE: "An idea", "proposals/b.md": file_for("A", "../b.md")}).push()
-    assert "needs the properties" in printed
+    printed = campus.mia.clone("platform").commit({FILE: "", "proposals/b.md": file_for("A", "../b.md")}).push()
     assert "inside the vault" in printed
     assert proposals(campus.sam) == []
 
 
 def test_an_agent_pushes_only_under_auto_and_only_its_own_screened_proposal_files(campus, propose):
-    propose(campus.sam)
+    propose(campus.sam, TEXT + "Sam's\n")
     agent, own = campus.mia.agent().clone("platform"), {FILE: file_for(TEXT + "More\n")}
     assert "`ask`" in agent.commit(own).refused_push()
     campus.mia("sharing.set", team="platform", mode="auto")

@@ -14,6 +14,7 @@ ODD_VALUES = [None, "\0", "\ud800", "x" * 3000, 2**70, ["\0"]]
 # The row of the access matrix that gives each operation valid input, where it is not the one with its name.
 ROWS = {
     **{name: f"{name}:team" for name in ("audit.list", "audit.verify", "pages.get", "pages.list", "pages.put")},
+    "pages.delete": "pages.delete:team",
     "proposals.get": "proposals.get:open",
     "proposals.update": "proposals.update:open",
     "zones.set": "zones.set:me",

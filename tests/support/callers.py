@@ -84,17 +84,17 @@ class Caller:
 class Checkout:
     folder: Path
 
-    def attempt(self, *arguments, feed=None):
-        environment = {**os.environ, **_GIT_ENVIRONMENT}
+    def attempt(self, *arguments, feed=None, **variables):
+        environment = {**os.environ, **_GIT_ENVIRONMENT, **variables}
         options = {"capture_output": True, "encoding": "utf-8", "errors": "replace", "timeout": 120}
         return subprocess.run(["git", *arguments], cwd=self.folder, env=environment, input=feed, **options)
 
-    def git(self, *arguments, feed=None):
-        ended = self.attempt(*arguments, feed=feed)
+    def git(self, *arguments, feed=None, **variables):
+        ended = self.attempt(*arguments, feed=feed, **variables)
         assert ended.returncode == 0, ended.stderr
         return ended.stdout.strip()
 
-    def commit(self, files, message="vault backup"):
+    def commit(self, files, message="vault backup", **variables):
         """Write {path: text, bytes, or None to delete} and commit it."""
         for path, content in files.items():
             file = self.folder / path
@@ -104,7 +104,7 @@ class Checkout:
             else:
                 file.write_bytes(content if isinstance(content, bytes) else content.encode())
         self.git("add", "--all", "--force")
-        self.git("commit", "--allow-empty", "-m", message)
+        self.git("commit", "--allow-empty", "-m", message, **variables)
         return self
 
     def push(self):

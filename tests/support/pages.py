@@ -1,6 +1,18 @@
 """What a person does on a web page, and what every page must pass."""
 
+from types import SimpleNamespace
+
 from axe_playwright_python.sync_playwright import Axe
+
+from service.web import rendering
+
+
+def shown(content, files=None):
+    """A page as HTML, beside {path: text} that its links name by file name."""
+    files = {"Page.md": content, **(files or {})}
+    resolved = {path.removesuffix(".md"): path for path in files}
+    pages = {path: SimpleNamespace(path=path, content=text, resolved=resolved) for path, text in files.items()}
+    return str(rendering.render("me", pages["Page.md"], pages.get))
 
 
 def submit(place, button, typed=None):

@@ -12,5 +12,8 @@ def program(*names, install, folders=()):
     search = os.pathsep.join([*map(str, folders), os.environ["PATH"]])
     if found := next(filter(None, (shutil.which(name, path=search) for name in names)), None):
         return Path(found)
-    reason = f"{names[0]} is not installed; {install}"
+    return missing(f"{names[0]} is not installed; {install}")
+
+
+def missing(reason):
     return pytest.fail(reason, pytrace=False) if os.environ.get("CI") else pytest.skip(reason)

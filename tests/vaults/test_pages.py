@@ -1,7 +1,7 @@
 import pytest
 
-from service.web import rendering
 from tests.support.campus import PAGE, TEXT
+from tests.support.pages import shown
 from tests.support.samples import CARD, PRIVATE_KEY
 from vaults import links, markdown, pages
 
@@ -19,7 +19,11 @@ def test_a_page_gives_its_properties_links_and_earlier_versions(campus):
         "owner": campus.mia.email,
         "tags": ["a", "b"],
         "content": content,
+        "properties": {"title": ["Start"], "owner": ["Mia@north.example.edu"], "tags": ["a"]},
+        "aliases": [],
         "links": [PAGE],
+        "attachments": [],
+        "resolved": {"VPN": PAGE},
         "backlinks": [],
         "unresolved": ["Later"],
         "commit": first,
@@ -91,10 +95,10 @@ def test_a_link_resolves_as_in_obsidian(target, path):
 def test_a_page_that_is_costly_to_parse_is_parsed_in_part_and_shown_as_text():
     table = "|a" * 250 + "|\n" + "|-" * 250 + "|\n"
     sparse, brackets = table + "x\n" * 260 + "[[Link]]", "[[Link]] " + "[" * 1_000_000
-    assert "<table>" in rendering.render("me", "a.md", table + "x\n", [])
+    assert "<table>" in shown(table + "x\n")
     assert len(markdown.affordable(brackets)) < 60_000
     for costly in (sparse, brackets):
-        assert rendering.render("me", "a.md", costly, []).startswith("<pre>")
+        assert shown(costly).startswith("<pre>")
         assert pages.parse("a.md", costly).targets == ["Link"]
 
 

@@ -117,3 +117,12 @@ def test_ones_own_agent_pushes_to_the_personal_vault_except_to_locked_pages_and_
     for files in ({"goals.md": "Theirs\n"}, {"goals.md": None}, folder, {".obsidian/plugins/a/main.js": "run()"}):
         assert "not locked" in checkout.commit(files).refused_push()
         checkout.git("reset", "--hard", "origin/main")
+
+
+def test_a_commit_stays_a_base_after_pushes_from_a_computer_whose_clock_is_wrong(campus):
+    base = campus.sam("pages.put", vault="platform", path="a.md", content="A")["commit"]
+    checkout = campus.mia.clone("platform")
+    for number in range(10):
+        checkout.commit({"b.md": str(number)}, GIT_COMMITTER_DATE="2001-01-01T00:00:00Z")
+    checkout.push()
+    campus.sam("pages.put", vault="platform", path="a.md", content="B", base=base)

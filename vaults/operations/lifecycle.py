@@ -1,7 +1,7 @@
 """A vault's beginning, upkeep and end."""
 
 from pydantic import Field
-from sqlmodel import select
+from sqlmodel import col, delete, select
 
 from core.ids import new_id
 from core.locks import named_lock
@@ -13,8 +13,9 @@ from recall.index import Rebuilding, clear
 from tenancy.directory import active_person, add_team, check_team_slug, erased_people
 from tenancy.models import Person, Team
 from tenancy.operations.leaving import Erasing
+from vaults import purging, refusals
 from vaults.catch_up import CatchUp
-from vaults.models import Head
+from vaults.models import Head, Purged, Refusal
 from vaults.paths import PROPOSALS
 from vaults.vault import heal, heal_interrupted, lock_name, repository_of, signature_of
 
@@ -62,9 +63,9 @@ def heal_all(call: Call, args: Nothing) -> Done:
     return Done()
 
 
-@operation("vaults.tidy", "server.operate", administration, only="operator")
+@operation("vaults.tidy", "server.operate", administration, writes=True, only="operator")
 def tidy(call: Call, args: Nothing) -> Done:
-    """Repack the repositories that need it, and remove any that a crash left behind after an erasure."""
+    """Repack the repositories that need it, drop old refusals, and finish an erasure or a purge that a crash cut."""
     with call.read() as db:
         stores, erased = db.exec(select(Head.store_id)).all(), erased_people(db)
     for person_id in erased:
@@ -74,7 +75,18 @@ def tidy(call: Call, args: Nothing) -> Done:
         with named_lock(call.runtime.settings.data, lock_name(store_id)):
             if repository.path.exists():
                 repository.tidy()
+                _finish_purge(call, store_id)
+    call.transaction().exec(delete(Refusal).where(col(Refusal.at) < call.now - refusals.LIFETIME))
     return Done()
+
+
+def _finish_purge(call: Call, store_id: str) -> None:
+    repository = repository_of(call.runtime, call.caller.org_id, store_id)
+    with call.read() as db:
+        purged = db.exec(select(Purged.object_id).where(Purged.store_id == store_id)).all()
+    if purged and repository.existing(purged):
+        heal(call.runtime, call.caller.org_id, store_id)
+        purging.prune(repository)
 
 
 def erase_personal_vault(erasing: Erasing) -> None:

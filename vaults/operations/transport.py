@@ -2,18 +2,19 @@
 
 import tempfile
 from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from typing import Literal
 
 from pydantic import InstanceOf
 
 from core.database import TenantSession
-from core.errors import Conflict, Forbidden, Invalid, NotFound
+from core.errors import Conflict, Forbidden, Invalid, NotFound, Screened, TooLarge
 from core.shapes import Input, Output, VaultName
 from policy.call import Call
 from policy.caller import Caller, Resource
 from policy.operation import operation
 from policy.resources import of_vault
-from vaults import packs, push_rules
+from vaults import packs, push_rules, push_warnings, refusals
 from vaults.git import BRANCH, NO_COMMIT, Repository
 from vaults.paths import Commit
 from vaults.vault import Vault, lock_name, repository_of
@@ -56,7 +57,7 @@ def _whole_vault(db: TenantSession, caller: Caller, args: Remote) -> Resource:
         raise NotFound("vault")
     resource = of_vault(caller, args.vault)
     store = caller.stores[args.vault]
-    if store.folders is not None or (store.personal and not caller.sees_private):
+    if not store.whole or (store.personal and not caller.sees_private):
         raise Forbidden("This token may read only part of the vault, so it gets the API and not the repository.")
     return resource
 
@@ -91,14 +92,32 @@ def push(call: Call, args: Receive) -> Received:
         raise Invalid("A vault has one branch, main, and no tags. Push with `git push origin HEAD:main`.")
     [update] = args.updates
     with tempfile.TemporaryFile() as pack:
-        packs.spool(args.pack, pack)
+        with _noticed(call):
+            packs.spool(args.pack, pack)
         vault = Vault.lock(call)
         if update.old != (vault.head or NO_COMMIT):
             raise Conflict("The vault changed while you were pushing. Pull, then push again.")
-        with vault.repository.quarantine(pack) as incoming:
-            if not incoming.descends(update.new, vault.head or update.new):
-                raise Conflict("main only moves forward. Pull and merge instead of forcing the push.")
-            checked = push_rules.inspect(vault, incoming, update.new)
-            incoming.admit(vault.head, update.new)
-    vault.land(update.new, checked.notes)
-    return Received(warnings=checked.warnings)
+        with ExitStack() as quarantined:
+            with _noticed(call):
+                incoming = quarantined.enter_context(vault.repository.quarantine(pack))
+                pushed = push_rules.measure(vault, incoming, update.new)
+            with _noticed(call, pushed):
+                push_rules.check(pushed)
+            warnings = [*pushed.warnings, *(push_warnings.about(pushed) if call.caller.kind == "human" else ())]
+            incoming.admit(vault.head, pushed.tip)
+    vault.land(pushed.tip, pushed.notes)
+    if call.caller.kind == "human":
+        refusals.clear(call.transaction(), call.store.id, call.caller.person_id)
+    return Received(warnings=warnings)
+
+
+@contextmanager
+def _noticed(call: Call, pushed: push_rules.Push | None = None) -> Iterator[None]:
+    """Leave a person a notice of each refusal that pulling does not mend."""
+    try:
+        yield
+    except (Invalid, Screened, TooLarge) as problem:
+        if call.caller.kind != "human":
+            raise
+        address = f"{call.runtime.settings.url}/refusals/{refusals.keep(call, problem, pushed)}"
+        raise type(problem)(f"{problem.detail}\nTo get unstuck without a terminal, open {address}") from None

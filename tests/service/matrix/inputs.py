@@ -3,9 +3,11 @@
 from core.ids import new_id
 from tests.service.matrix.world import INPUT, PAGE, PASSWORD, TEAMMATES_PAGE
 from tests.support.departments import TOPICS
+from tests.support.samples import PRIVATE_KEY
 
 TEAM, VAULT, BOTH_ZONES = {"team": "platform"}, {"vault": "platform"}, {"zones": ["cloud", "on-prem"]}
 FILE = {"name": "photo.png", "content": "AAAA"}
+FINDING = {**TEAM, "fingerprint": "0" * 24}
 
 # Their success changes who the callers are or what they may do, so they get a world to themselves.
 SPOILING = {"me.erase", "members.remove", "zones.set", "consent.set", "sign_ins.end"}
@@ -70,6 +72,45 @@ def _release(world, _):
 
 def _head(world, _):
     return {"head": world.steward("pages.get", **VAULT, path=PAGE)["commit"]}
+
+
+def _grant(world, _):
+    slug = new_id()
+    world.admin("teams.create", slug=slug, name="Guests", steward=world.steward.email, template=False)
+    return {**TEAM, "to_team": slug}
+
+
+def _written(world, _):
+    page = {**VAULT, "path": f"{new_id()}.md"}
+    world.steward("pages.put", **page, content=INPUT)
+    return page
+
+
+def _attachment(world, _):
+    world.steward.clone("platform").commit({"rack.png": INPUT}).push()
+    return {**VAULT, "path": "rack.png"}
+
+
+def _allowed(world, _):
+    world.steward("findings.allow", **FINDING)
+    return FINDING
+
+
+def _refusal(world, _):
+    world.owner.clone("platform").commit({f"{new_id()}.md": PRIVATE_KEY}).refused_push()
+    return {"id": world.owner.listed("refusals.list")[0]["id"]}
+
+
+def _finding(make):
+    def fields(world, _):
+        proposal = world.owner("proposals.get", id=make(world))
+        return {"id": proposal["id"], "revision": 1, "start": proposal["findings"][0]["start"]}
+
+    return fields
+
+
+def _approved(world, _):
+    return {"id": world.steward("proposals.approve", id=world.proposal(f"{new_id()}.md"), revision=1)["id"]}
 
 
 def _new_page(where):
@@ -139,8 +180,27 @@ INPUTS = {
     "pages.list:team": VAULT,
     "pages.put:team": _new_page(VAULT),
     "pages.put:me": _new_page({"vault": "me"}),
+    "pages.delete:team": _written,
+    "pages.preview": {**VAULT, "path": PAGE, "content": INPUT},
+    "pages.merge": lambda world, _: {**VAULT, "path": PAGE, "content": INPUT, "base": _head(world, _)["head"]},
+    "pages.history": VAULT,
+    "pages.diff": lambda world, _: {**VAULT, "path": PAGE, "commit": _head(world, _)["head"]},
+    "files.get": _attachment,
+    **dict.fromkeys(("vaults.health", "findings.list", "findings.allowed", "mirrors.get", "grants.list"), TEAM),
+    "findings.allow": FINDING,
+    "findings.disallow": _allowed,
+    **dict.fromkeys(("refusals.ask", "refusals.rescue", "refusals.dismiss"), _refusal),
+    "mirrors.set": {**TEAM, "remote": None},
+    "teams.update": {**TEAM, "second_person": False},
+    "grants.create": _grant,
+    "grants.revoke": lambda world, _: {"id": world.steward("grants.create", **_grant(world, _))["id"]},
+    "vaults.purge": lambda world, _: {**TEAM, "steward": world.steward.email, "texts": [INPUT]},
     "git.push": _head,
-    "proposals.create": {**TEAM, "path": PAGE, "content": INPUT, "summary": INPUT},
+    "proposals.create": lambda *_: {**TEAM, "path": PAGE, "content": f"{INPUT} {new_id()}", "summary": INPUT},
+    "proposals.comment": lambda world, _: {"id": world.proposal(), "text": INPUT},
+    "proposals.redact": _finding(lambda world: world.proposal(f"{new_id()}.md")),
+    "proposals.redact:draft": _finding(lambda world: world.draft()),
+    "proposals.revert": _approved,
     "proposals.list": TEAM,
     "proposals.get:draft": lambda world, _: {"id": world.draft()},
     "proposals.get:open": lambda world, _: {"id": world.proposal()},

@@ -87,14 +87,18 @@ class World:
         return person.email
 
     def text(self, path):
-        return f"---\nowner: {self.teammate.email}\n---\n" * (path == TEAMMATES_PAGE) + f"{MARK}platform {new_id()}\n"
+        return (
+            f"---\nowner: {self.teammate.email}\n---\n" * (path == TEAMMATES_PAGE)
+            + f"{MARK}platform {new_id()} help@example.edu\n"
+        )
 
     def proposal(self, path=PAGE):
         return self.owner("proposals.create", team="platform", path=path, content=self.text(path), summary="Open")["id"]
 
     def draft(self, marker="owner"):
-        fields = {"team": "platform", "path": PAGE, "content": f"{MARK}{marker}\n", "summary": f"{MARK}{marker}"}
-        return self._tokens["owner"][True]("proposals.create", **fields)["id"]
+        fields = {"team": "platform", "path": PAGE, "summary": f"{MARK}{marker}"}
+        content = f"{MARK}{marker} {new_id()} help@example.edu\n"
+        return self.owner.agent(name=new_id(), zone="on-prem")("proposals.create", **fields, content=content)["id"]
 
     def event(self, marker="owner"):
         event = {"text": f"VPN {MARK}{marker}", "private": marker == "private"}

@@ -108,7 +108,7 @@ def test_an_agent_is_connected_drafts_a_change_and_the_steward_approves_it(campu
         ["7", "+", "Call", "Otto", "Brandt."],
     ]
     expect(sam.get_by_text("Mia Lindqvist’s agent Scout")).to_be_visible()
-    expect(sam.get_by_text("Screening suggests")).to_contain_text("person Otto Brandt on line 7")
+    expect(sam.get_by_text("Screening found")).to_contain_text("person Otto Brandt on line 7")
     check_usable(sam)
     sam.get_by_role("button", name="Approve").press("Enter")
     expect(sam.get_by_role("status")).to_contain_text("Approved")
@@ -146,7 +146,11 @@ def test_a_vault_page_links_to_its_neighbours_and_runs_and_loads_nothing(campus,
     page.get_by_role("link", name=script).click()
     assert page.title() == f"{script} · Quadrangle"
     assert page.locator("article :is(script, img, [onmouseover])").count() == 0
-    assert page.locator("article a[href]").all_inner_texts() == ["the runbook"]
+    assert page.locator("article a[href]").all_inner_texts() == [
+        "Picture from elsewhere: chart",
+        "the runbook",
+        "#on-call",
+    ]
     check_usable(page)
     page.get_by_role("link", name="the runbook").click()
     expect(page.get_by_role("link", name="Q&A #1?.md")).to_be_visible()

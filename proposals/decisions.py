@@ -1,0 +1,84 @@
+"""Approving and rejecting, by the same rules on the web, in the API and in a push. Each makes a commit to be landed."""
+
+from contextlib import suppress
+
+from core import limits
+from core.errors import Conflict, Forbidden, Invalid
+from policy.call import Call
+from proposals import access, landing
+from proposals.models import Proposal, Revision
+from vaults import pages, sections
+from vaults.screening import Screen
+from vaults.vault import Vault
+
+
+def merged(vault: Vault, revision: Revision) -> tuple[bytes, bool]:
+    """The page with both the proposal and the edits made since its base, and whether that is free of conflicts."""
+    if not revision.path:
+        return revision.content.encode(), True
+    page, clean = vault.merge(revision.base, revision.path, revision.content.encode())
+    # To git, two appends to one page conflict. To their authors they do not.
+    if not clean and revision.addition and (current := vault.read(revision.path)) is not None:
+        with suppress(Invalid, UnicodeError):
+            text, section = revision.addition["text"] or "", revision.addition["section"]
+            return sections.appended(current.decode(), text, section).encode(), True
+    return page, clean
+
+
+def check_reviewer(call: Call, proposal: Proposal, *, approving: bool) -> None:
+    """Under the vault's lock, since the page's owner may have changed while the call waited."""
+    with call.read() as db:
+        if not access.may_decide(db, call.caller, access.Seen(call.store, proposal, None)):
+            raise Forbidden("Only the page's owner or a steward decides on a proposal, and never through an agent.")
+        if approving and access.needs_another(db, call.caller, proposal):
+            raise Forbidden("This team requires a second person, so someone else must approve your proposal.")
+
+
+def approve(
+    vault: Vault, proposal: Proposal, path: str | None = None, edited: str | None = None, base: str | None = None
+) -> None:
+    """`path` places a suggestion. `edited` is the reviewer's own version, written from the page at `base`."""
+    check_reviewer(vault.call, proposal, approving=True)
+    if not proposal.path:
+        page = _placed(vault, path, proposal.content if edited is None else edited)
+    elif path not in (None, proposal.path):
+        raise Invalid("path: only a suggestion is placed by its reviewer.")
+    else:
+        page = _applied(vault, proposal, edited, base)
+    target = proposal.path or path or ""
+    limits.PAGE.check(len(page), "The merged page")
+    vault.check_room(target)
+    if edited is not None or not proposal.path:
+        current = vault.read(target)
+        pages.check_faithful(current, pages.text_of(page))
+        Screen(vault.call).check_own_edit(target, pages.text_of(page), pages.text_of(current or b""))
+    proposal.path, proposal.edited, proposal.reviewer_id = target, edited is not None, vault.call.caller.person_id
+    landing.close(vault, proposal, "approved", page)
+
+
+def reject(vault: Vault, proposal: Proposal, reason: str | None) -> None:
+    check_reviewer(vault.call, proposal, approving=False)
+    Screen(vault.call).check("reason", reason)
+    proposal.reason, proposal.reviewer_id = reason or None, vault.call.caller.person_id
+    landing.close(vault, proposal, "rejected")
+
+
+def _placed(vault: Vault, path: str | None, text: str) -> bytes:
+    if not path:
+        raise Invalid("This suggestion has no target yet. Name a page to add it to, or a new one.")
+    current = vault.read(path)
+    return (text if current is None else sections.appended(pages.text_of(current), text)).encode()
+
+
+def _applied(vault: Vault, proposal: Proposal, edited: str | None, base: str | None) -> bytes:
+    if edited is None:
+        page, clean = merged(vault, proposal)
+    else:
+        if line := pages.conflict_line(edited):
+            raise Invalid(f"content: still has conflict markers, from line {line}. Keep one side, and delete them.")
+        if base:
+            vault.check_base(base)
+        page, clean = vault.merge(base or vault.head, proposal.path, edited.encode())
+    if not clean:
+        raise Conflict("The page has since changed in the same place. Resolve that on the review page, or reject it.")
+    return page

@@ -1,0 +1,85 @@
+"""Letting another team read some folders of a vault."""
+
+from dataclasses import replace
+from datetime import datetime
+
+from pydantic import Field
+from sqlmodel import col, select
+
+from core.database import TenantSession
+from core.errors import Invalid, NotFound
+from core.paging import Listing, page_of
+from core.shapes import ById, Done, Folder, Input, Moment, Output, TeamName
+from policy.call import Call
+from policy.caller import GUEST, Caller, Resource
+from policy.operation import operation
+from policy.resources import named_team, of_store
+from tenancy.models import Grant, Team
+from tenancy.operations.members import OfTeam
+
+
+class NewGrant(Input):
+    team: TeamName
+    to_team: TeamName
+    folders: list[Folder] | None = Field(None, min_length=1, max_length=100, description="The default is every page.")
+    expires_at: Moment | None = None
+
+
+class GrantEntry(Output):
+    id: str
+    to_team: str
+    folders: list[str] | None
+    expires_at: datetime | None
+    expired: bool
+
+
+def _own_grant(db: TenantSession, caller: Caller, args: ById) -> Resource:
+    grant = db.get(Grant, args.id)
+    store = next((store for store in caller.stores.values() if grant and store.id == grant.team_id), None)
+    if store is None or store.role == GUEST:
+        raise NotFound("grant")
+    return replace(of_store(store), id=args.id)
+
+
+def _entry(call: Call, grant: Grant, to_team: str) -> GrantEntry:
+    expired = grant.expires_at is not None and grant.expires_at <= call.now
+    return GrantEntry(**grant.model_dump(), to_team=to_team, expired=expired)
+
+
+@operation("grants.create", "team.manage", named_team, writes=True)
+def create(call: Call, args: NewGrant) -> GrantEntry:
+    """Let another team's people and agents read pages, with their history. They get no clone and no proposals."""
+    if args.to_team == args.team:
+        raise Invalid("to_team: must be another team.")
+    if args.expires_at and args.expires_at <= call.now:
+        raise Invalid("expires_at: must be in the future.")
+    db = call.transaction()
+    other = db.exec(select(Team).where(Team.slug == args.to_team)).first()
+    if other is None:
+        raise NotFound("team")
+    terms = args.model_dump(include={"folders", "expires_at"})
+    grant = Grant(team_id=call.store.id, to_team_id=other.id, created_at=call.now, **terms)
+    db.add(grant)
+    call.entry.resource = grant.id
+    return _entry(call, grant, other.slug)
+
+
+@operation("grants.list", "team.browse", named_team)
+def list_grants(call: Call, args: OfTeam) -> Listing[GrantEntry]:
+    """Which other teams may read this one's pages."""
+    with call.read() as db:
+        grants, after = page_of(
+            db, select(Grant).where(Grant.team_id == call.store.id), [Grant.created_at, Grant.id], args
+        )
+        named = select(Team.id, Team.slug).where(col(Team.id).in_([grant.to_team_id for grant in grants]))
+        slugs = dict(db.exec(named).all())
+    return Listing(items=[_entry(call, grant, slugs[grant.to_team_id]) for grant in grants], next=after)
+
+
+@operation("grants.revoke", "team.manage", _own_grant, writes=True)
+def revoke(call: Call, args: ById) -> Done:
+    """End a grant at once."""
+    db = call.transaction()
+    if grant := db.get(Grant, args.id):
+        db.delete(grant)
+    return Done()

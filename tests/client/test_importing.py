@@ -1,0 +1,44 @@
+import json
+import re
+
+from tests.support.callers import Checkout
+from tests.support.campus import PAGE, TEXT
+from tests.support.samples import CARD, PRIVATE_KEY
+
+
+def repository(folder):
+    folder.mkdir()
+    Checkout(folder).git("init", "--initial-branch=master")
+    return Checkout(folder)
+
+
+def test_a_repository_comes_with_its_history_and_a_report_once_its_example_is_allowed(campus, quadrangle, tmp_path):
+    source = repository(tmp_path / "our vault").commit({"keys.md": f"Example:\n{PRIVATE_KEY}"}, "The first")
+    old = f"---\ntarget: {PAGE}\nsummary: Old\n---\nOld\n"
+    source.commit({"keys.md": None, "Café.md": f"Pay with\n{CARD}\n", "proposals/old.md": old, ".gitignore": "x\n"})
+    command = ("vault", "import", source.folder, "platform")
+    refused = quadrangle(campus.sam, *command, status=1)
+    [fingerprint] = re.findall(r"keys\.md:2: .* --allow (\w+)", refused)
+
+    report = json.loads(quadrangle(campus.sam, *command, "--allow", fingerprint, "--json"))
+    assert (report["commits"], report["unopened"]) == (2, ["proposals/old.md"])
+    assert report["findings"] == [{"path": "Café.md", "line": 2, "kind": "CREDIT_CARD"}]
+    assert campus.sam.listed("proposals.list", team="platform") == []
+    clone = campus.mia.clone("platform")
+    assert ("The first" in clone.git("log"), clone.read(PAGE), clone.read("proposals/old.md")) == (True, TEXT, old)
+    assert "has this history already" in quadrangle(campus.sam, *command, status=1)
+
+
+def test_a_folder_comes_without_local_state_is_left_as_it_was_and_overwrites_nothing(campus, quadrangle, tmp_path):
+    folder = tmp_path / "notes"
+    for path in ("a.md", ".obsidian/app.json", ".obsidian/workspace.json", ".trash/b.md", PAGE):
+        (folder / path).parent.mkdir(parents=True, exist_ok=True)
+        (folder / path).write_bytes(b"One\r\n")
+    before = sorted(folder.rglob("*"))
+    assert PAGE in quadrangle(campus.mia, "vault", "import", folder, "platform", status=1)
+    assert "Imported 3 files" in quadrangle(campus.mia, "vault", "import", folder, "me")
+    assert (campus.mia("pages.get", vault="me", path="a.md")["content"], sorted(folder.rglob("*"))) == (
+        "One\r\n",
+        before,
+    )
+    assert "neither a folder" in quadrangle(campus.mia, "vault", "import", tmp_path / "absent", "me", status=1)

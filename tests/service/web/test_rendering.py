@@ -1,0 +1,51 @@
+import pytest
+
+from service.web import diffs
+from service.web.editing import as_saved
+from tests.support.pages import shown
+
+FILES = {"Other.md": "# Top\n\nFirst ^one\n\n## Nights\n\nTwo people\n\n## Days\n\nSix\n", "rack.png": ""}
+
+
+@pytest.mark.parametrize(
+    ("text", "html"),
+    [
+        ("> [!warning] *Hot*\n> Body", '<div class="callout" data-kind="warning">\n<strong><em>Hot</em></strong>'),
+        ("> [!tip]-\n> Body", '<details class="callout" data-kind="tip">\n<summary>Tip</summary>'),
+        ("- [x] Sent", '<li class="task done"><span class="box" role="img" aria-label="Done"></span>Sent'),
+        ("a ==**b**== c %%d%% e", "a <mark><strong>b</strong></mark> c  e"),
+        ("%%\nHidden\n\ntoo\n%%\nShown", "<p>Shown</p>"),
+        ("## On call: nights", '<h2 id="heading-on-call-nights">'),
+        ("Text ^cap-1", '<span id="block-cap-1"></span>Text</p>'),
+        ("[[Other#Top#Nights]]", '<a href="/vaults/me/Other.md#heading-nights">Other &gt; Top &gt; Nights</a>'),
+        ("[[#^a|here]]", '<a href="#block-a">here</a>'),
+        ("|a|\n|-|\n|[[Other\\|it]]<br>b|", '<a href="/vaults/me/Other.md">it</a><br />'),
+        ("![[rack.png|The rack|200]]", '<img src="/files/me/rack.png" alt="The rack" loading="lazy" width="200">'),
+        ("![[Other#Nights]]", "<h2>Nights</h2>\n<p>Two people</p>\n</div>"),
+        ("![[Other#^one]]", "First</p>\n</div>"),
+        ("See https://example.edu/a.", '<a href="https://example.edu/a" rel="noreferrer">'),
+        ('![[rack.png|"><b>]] <b>', 'alt="&#34;&gt;&lt;b&gt;" loading="lazy"> &lt;b&gt;'),
+    ],
+)
+def test_obsidians_syntax_is_shown_as_obsidian_shows_it(text, html):
+    assert html in shown(text, FILES)
+
+
+def test_pages_that_embed_each_other_end():
+    assert shown("![[Page]] " * 50).count('class="embed"') == 30
+
+
+def test_a_diff_marks_the_words_that_changed_unless_nearly_all_did():
+    rows = diffs.rows("@@ -1,3 +1,3 @@\n-Call the desk at nine.\n+Call the duty desk at ten.\n x\n-One two\n+Other\n")
+    assert [[text for changed, text in row.pieces if changed] for row in rows] == [
+        ["nine"],
+        [" duty", "ten"],
+        [],
+        [],
+        [],
+    ]
+
+
+def test_a_browsers_line_ends_do_not_rewrite_a_page():
+    assert as_saved("a\r\nnew\r\nb\r\nc", "a\nb\r\nc\n") == "a\nnew\nb\r\nc"
+    assert as_saved("a\r\n\r\nnew\r\n", "a\r\n") == "a\r\n\r\nnew\r\n"

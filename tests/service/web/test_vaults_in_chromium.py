@@ -1,0 +1,139 @@
+import base64
+
+from playwright.sync_api import expect
+
+from tests.support.campus import PAGE, TEXT
+from tests.support.pages import check_usable, submit
+from tests.support.samples import PRIVATE_KEY
+
+PIXEL = base64.b64decode("R0lGODlhAQABAAAAACwAAAAAAQABAAACAkQBADs=")
+
+
+def stored(campus, path=PAGE):
+    return campus.rita("pages.get", vault="platform", path=path)["content"]
+
+
+def test_ten_proposals_are_cleared_by_keyboard_alone(campus, server, browser):
+    def press(*keys, typed=""):
+        for key in keys[:-1]:
+            page.keyboard.press(key)
+        page.keyboard.type(typed)
+        with page.expect_navigation():
+            page.keyboard.press(keys[-1])
+
+    changes = [{"path": f"notes/{number}.md", "content": f"Note {number}\n"} for number in range(7)]
+    changes += [{"content": "Loose idea\n"}, *({"path": PAGE, "content": TEXT + word} for word in ("One\n", "Two\n"))]
+    for number, change in enumerate(changes):
+        server.clock.now = server.clock.now.replace(minute=number)
+        campus.mia("proposals.create", team="platform", summary=f"Change {number}", **change)
+    page = browser(server, campus.sam)
+    page.wait_for_url("/")
+    press("j")
+    press("j")
+    press("k")
+    for _ in range(4):
+        press("a")
+    press("r", "Enter", typed="A repeat")
+    press("c", "Control+Enter", typed="Thanks")
+    press("a")
+    press("e", "Control+End", "Control+Enter", typed="And more")
+    check_usable(page)
+    press("a", "Enter", typed="notes/0")
+    press("a")
+    expect(page.get_by_text("changed in the same place")).to_be_visible()
+    page.keyboard.press("p")
+    check_usable(page)
+    press("e", "Control+a", "Control+Enter", typed="Both")
+
+    expect(page.get_by_text("Nothing waits for you")).to_be_visible()
+    decided = campus.mia.listed("proposals.list", team="platform")
+    assert [each["reason"] or each["state"] for each in decided] == [*["approved"] * 4, "A repeat", *["approved"] * 5]
+    pages = [stored(campus, path) for path in ("notes/0.md", "notes/6.md", PAGE)]
+    assert pages == ["Note 0\n\nLoose idea\n", "Note 6\nAnd more", "Both"]
+
+
+def test_a_reviewer_sees_the_flags_redacts_approves_and_reverts(campus, server, browser):
+    content = f"---\nowner: x\n---\n{TEXT.replace('the desk', 'ada@example.edu or https://help.example.org')}"
+    made = campus.mia("proposals.create", team="platform", path=PAGE, content=content, summary="Who", why="It moved")
+    page = browser(server, campus.sam)
+    page.goto(f"/proposals/{made['id']}")
+    for text in ("It moved", "changes the page’s owner", "New outside link"):
+        expect(page.get_by_text(text)).to_be_visible()
+    submit(page, "Redact ada@example.edu")
+    submit(page, "Approve")
+    page.get_by_role("link", name="Look at it again").click()
+    assert "Call [removed] or" in stored(campus)
+    submit(page, "Revert this approval")
+    expect(page.get_by_text("Reverted on")).to_be_visible()
+    assert stored(campus) == TEXT
+    page.goto("/teams/platform/proposals")
+    check_usable(page)
+
+
+def test_a_page_is_read_with_its_pictures_edited_beside_a_teammate_and_traced_in_history(campus, server, browser):
+    index = (
+        "---\nlead: '[[vpn]]'\n---\n> [!tip]+ Start\n> ![[dot.gif]]\n\n- [ ] ==Read== [[Missing]]\n\n![[vpn#History]]\n"
+    )
+    campus.mia.clone("platform").commit({"index.md": index, "img/dot.gif": PIXEL, "x.svg": "<svg/>"}).push()
+    page = browser(server, campus.mia)
+    page.goto("/vaults/platform/index.md")
+    expect(page.get_by_role("img", name="dot")).to_have_js_property("naturalWidth", 1)
+    expect(page.locator(".embed")).to_contain_text("None.")
+    assert page.request.get("/files/platform/x.svg").headers["content-disposition"].startswith("attachment")
+    check_usable(page)
+
+    page.locator(".properties").get_by_role("link", name="vpn").click()
+    page.get_by_role("link", name="Edit").click()
+    campus.sam("pages.put", vault="platform", path=PAGE, content=TEXT.replace("None.", "Some."))
+    submit(page, "Preview", {"Markdown": TEXT.replace("Restart", "Update")})
+    expect(page.get_by_role("article")).to_contain_text("Update the client")
+    submit(page, "Save")
+    expect(page.get_by_role("alert")).to_contain_text("has both edits")
+    check_usable(page)
+    submit(page, "Save")
+    page.get_by_role("link", name="History", exact=True).click()
+    assert stored(campus) == TEXT.replace("None.", "Some.").replace("Restart", "Update")
+    check_usable(page)
+    page.get_by_role("link", name=PAGE).first.click()
+    expect(page.locator(".diff ins")).to_have_text("Update")
+    check_usable(page)
+
+    page.goto("/new/platform?starter=decisions")
+    submit(page, "Save", {"Path": "runbooks/vpn"})
+    expect(page.get_by_role("alert")).to_contain_text("already")
+    submit(page, "Save", {"Path": "decisions/Keep it"})
+    expect(page.get_by_role("heading", name="What we decided")).to_be_visible()
+    page.goto("/new/platform?starter=proposals")
+    submit(page, "Propose", {"Summary": "An idea"})
+    expect(page.get_by_text("a suggestion without a page")).to_be_visible()
+    page.goto("/health/platform")
+    expect(page.get_by_text("to Missing")).to_be_visible()
+    check_usable(page)
+
+
+def test_a_refused_sync_is_mended_on_the_web_and_a_steward_grants_a_folder(campus, server, browser):
+    checkout = campus.mia.clone("platform").commit({"keys.md": PRIVATE_KEY})
+    checkout.refused_push()
+    mia, sam = browser(server, campus.mia), browser(server, campus.sam)
+    mia.get_by_role("link", name="get unstuck").click()
+    check_usable(mia)
+    submit(mia, "Ask the stewards")
+    expect(mia.get_by_text("have been asked")).to_be_visible()
+    sam.reload()
+    sam.get_by_role("link", name="Look at it").click()
+    submit(sam, "Allow this example")
+    expect(sam.get_by_role("status")).to_contain_text("next sync goes through")
+    checkout.push()
+
+    sam.goto("/teams/platform/settings")
+    submit(
+        sam.get_by_role("form", name="New grant"),
+        "Grant",
+        {"Team": "desk", "Folders": "runbooks/", "Last": "2030-04-01"},
+    )
+    expect(sam.get_by_text("desk reads runbooks")).to_be_visible()
+    check_usable(sam)
+    otto = browser(server, campus.otto)
+    otto.get_by_role("link", name="Platform").click()
+    assert otto.locator(".tree a").all_inner_texts() == ["vpn"]
+    check_usable(otto)

@@ -1,0 +1,52 @@
+from datetime import timedelta
+
+import pytest
+
+from service.worker import run_due
+from tests.support.callers import Checkout
+from tests.support.campus import PAGE
+
+
+@pytest.fixture
+def remote(tmp_path):
+    Checkout(tmp_path).git("init", "--bare", "north.platform.git")
+    return Checkout(tmp_path / "north.platform.git")
+
+
+@pytest.fixture
+def server(start, tmp_path):
+    allowed = {"url": f"{tmp_path}/{{org}}.{{team}}.git", "zone": "cloud"}
+    return start(mirrors={"forge": allowed, "desks": {**allowed, "vaults": ["north/desk"]}})
+
+
+def test_a_mirror_follows_the_vault_through_a_purge_and_stops_at_its_zones(campus, server, remote):
+    def mirrored(content):
+        campus.sam("pages.put", vault="platform", path=PAGE, content=content)
+        run_due(server.dispatcher)
+        return remote.git("show", f"main:{PAGE}")
+
+    campus.sam.refused("invalid", "mirrors.set", team="platform", remote="desks")
+    campus.sam("mirrors.set", team="platform", remote="forge")
+    assert mirrored("zebrafinch") == "zebrafinch"
+    assert campus.rita("mirrors.get", team="platform")["current"]
+    server.operate("north", "vaults.purge", team="platform", steward=campus.sam.email, texts=["zebrafinch"])
+    assert (mirrored("Two"), "zebrafinch" in remote.git("log", "-p", "main")) == ("Two", False)
+
+    campus.sam("zones.set", vault="platform", zones=["on-prem"])
+    assert mirrored("Three") == "Two"
+    assert "zone cloud" in campus.rita("mirrors.get", team="platform")["failure"]
+    campus.sam.refused("residency", "mirrors.set", team="platform", remote="forge")
+    campus.sam("zones.set", vault="platform", zones=["on-prem", "cloud"])
+    server.clock.now += timedelta(minutes=10)
+    assert mirrored("Four") == "Four"
+
+
+def test_commits_made_on_the_mirror_are_neither_overwritten_nor_taken_in(campus, server, remote):
+    campus.sam("mirrors.set", team="platform", remote="forge")
+    run_due(server.dispatcher)
+    campus.mia.clone("platform").commit({"stray.md": "A"}).git("push", str(remote.folder), "HEAD:main")
+    campus.sam("pages.put", vault="platform", path=PAGE, content="Newer")
+    run_due(server.dispatcher)
+    assert "commits that the vault lacks" in campus.sam("mirrors.get", team="platform")["failure"]
+    assert remote.git("show", "main:stray.md") == "A"
+    campus.sam.refused("not_found", "pages.get", vault="platform", path="stray.md")

@@ -1,0 +1,48 @@
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from tests.support.campus import PAGE, TEXT
+from tests.support.programs import missing, program
+from tests.support.samples import PRIVATE_KEY
+
+MODULES = Path(sys.prefix) / "node/node_modules"
+
+
+@pytest.fixture
+def cluster():
+    """This is about git's protocol."""
+
+
+def test_the_mobile_client_clones_merges_decides_and_is_told_why_a_push_is_refused(campus, server, tmp_path):
+    node, folder = program("node", install="install Node.js"), tmp_path / "phone"
+    if not (MODULES / "isomorphic-git").is_dir():
+        missing("isomorphic-git is not installed; run `npm install --prefix .venv/node isomorphic-git`")
+
+    def phone(*arguments, status=0):
+        environment = {**os.environ, "NODE_PATH": str(MODULES), "TOKEN": campus.sam.token}
+        command = [node, Path(__file__).with_name("mobile.cjs"), *arguments]
+        ended = subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True, timeout=120)
+        assert ended.returncode == status, ended.stdout + ended.stderr
+        return ended.stdout
+
+    made = campus.mia("proposals.create", team="platform", path="new.md", content="Proposed\n", summary="New")
+    folder.mkdir()
+    phone("clone", f"{server.url}/git/north/platform.git")
+    campus.mia("pages.put", vault="platform", path=PAGE, content=TEXT.replace("None.", "Some."))
+    (folder / PAGE).write_text(TEXT.replace("Restart", "Now update"))
+    (folder / "photo.jpg").write_bytes(os.urandom(200_000))
+    [file] = folder.glob("proposals/2*.md")
+    file.write_text(file.read_text().replace("status: open", "status: approved"))
+    phone("sync")
+    merged = TEXT.replace("None.", "Some.").replace("Restart", "Now update")
+    assert campus.mia("pages.get", vault="platform", path=PAGE)["content"] == merged
+    assert campus.mia("proposals.get", id=made["id"])["state"] == "approved"
+
+    (folder / "keys.md").write_text(f"Ours:\n{PRIVATE_KEY}")
+    phone("sync", status=1)
+    assert (folder / "new.md").read_text() == "Proposed\n"
+    assert [secret["place"] for secret in campus.sam.listed("refusals.list")[0]["secrets"]] == ["keys.md"]

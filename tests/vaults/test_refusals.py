@@ -1,0 +1,64 @@
+from datetime import timedelta
+
+from tests.support import disk
+from tests.support.campus import PAGE, TEXT
+from tests.support.samples import PRIVATE_KEY, another_key
+
+INSIDE = PRIVATE_KEY.splitlines()[3]
+
+
+def test_a_steward_who_is_asked_allows_one_example_and_no_other(campus, server):
+    mia, sam = campus.mia, campus.sam
+    checkout = mia.clone("platform").commit({"keys.md": f"Such as:\n\n{PRIVATE_KEY}", "diary.md": "zebrafinch"})
+    printed = checkout.refused_push()
+    [refusal] = mia.listed("refusals.list")
+    assert ("keys.md:3" in printed, f"{server.url}/refusals/{refusal['id']}" in printed) == (True, True)
+    assert (sam.listed("refusals.list"), disk.holds(server, INSIDE)) == ([], False)
+
+    mia("refusals.ask", id=refusal["id"])
+    checkout.refused_push()
+    [asked] = sam.listed("refusals.list")
+    assert "diary" not in str(asked)
+    finding = {"team": "platform", "fingerprint": asked["secrets"][0]["fingerprint"]}
+    sam("findings.allow", **finding, reason="From the vendor's manual")
+    checkout.push()
+    assert mia.listed("refusals.list") == []
+    audited = [row for row in sam.listed("audit.list", vault="platform") if row["operation"] == "findings.allow"]
+    assert [(row["actor"], row["resource"]) for row in audited] == [(sam.email, finding["fingerprint"])]
+
+    mia("pages.put", vault="platform", path="again.md", content=PRIVATE_KEY.replace("\n", "\r\n"))
+    mia.refused("screened", "pages.put", vault="platform", path="other.md", content=another_key())
+    campus.otto.refused("screened", "pages.put", vault="desk", path="keys.md", content=PRIVATE_KEY)
+    sam("findings.disallow", **finding)
+    mia.refused("screened", "pages.put", vault="platform", path="third.md", content=PRIVATE_KEY)
+
+
+def test_the_pages_of_a_refused_push_are_saved_without_the_secret_and_beside_later_edits(campus):
+    mia = campus.mia
+    for name in ("old.md", "both.md"):
+        mia("pages.put", vault="platform", path=name, content="Old\n")
+    edits = {PAGE: TEXT.replace("Restart", "Update"), "keys.md": f"Key:\n{PRIVATE_KEY}", "old.md": None}
+    mia.clone("platform").commit({**edits, "both.md": "Mine\n", "photo.png": b"\x89"}).refused_push()
+    campus.sam("pages.put", vault="platform", path=PAGE, content=TEXT.replace("None.", "Some."))
+    campus.sam("pages.put", vault="platform", path="both.md", content="Theirs\n")
+    [refusal] = mia.listed("refusals.list")
+    assert mia("refusals.rescue", id=refusal["id"])["conflicts"] == ["both.md"]
+
+    fresh = mia.clone("platform")
+    assert fresh.read(PAGE) == TEXT.replace("Restart", "Update").replace("None.", "Some.")
+    assert ("[secret removed]" in fresh.read("keys.md"), INSIDE in fresh.git("log", "-p")) == (True, False)
+    assert (fresh.read("both.md"), (fresh.folder / "old.md").exists()) == ("Theirs\n", False)
+    assert mia.listed("refusals.list")[0]["left"] == ["both.md", "photo.png"]
+
+
+def test_a_notice_is_left_for_a_fault_that_pulling_does_not_mend_and_lasts_a_month(campus, server):
+    checkout = campus.mia.clone("platform").commit({"a.md": "A"})
+    campus.sam("pages.put", vault="platform", path="b.md", content="B")
+    checkout.refused_push("--force", "origin", "HEAD:main")
+    assert campus.mia.listed("refusals.list") == []
+    checkout.pull().commit({"large.md": "x" * (2**20 + 1)}).refused_push()
+    [refusal] = campus.mia.listed("refusals.list")
+    assert (refusal["pages"], refusal["left"], "1 MiB" in refusal["detail"]) == (["a.md"], ["large.md"], True)
+    server.clock.now += timedelta(days=31)
+    server.operate("north", "vaults.tidy")
+    assert campus.mia.listed("refusals.list") == []

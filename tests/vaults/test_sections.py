@@ -1,0 +1,45 @@
+import pytest
+
+from core.errors import Invalid
+from vaults import sections
+
+PAGE = "---\ntags: [a]\n---\n# Top\n\n## One\n\n- a\n\n### Deep\n\nText ^x\n\n```\n## Two\n```\n\n## Two: more\n\nEnd\n"
+
+
+@pytest.mark.parametrize(
+    ("page", "longer"),
+    [
+        ("", "New\n"),
+        ("One", "One\n\nNew\n"),
+        ("\ufeffOne\r\nTwo\r\n", "\ufeffOne\r\nTwo\r\n\r\nNew\r\n"),
+    ],
+)
+def test_an_append_leaves_the_pages_own_lines_as_they_are(page, longer):
+    assert sections.appended(page, "New") == longer
+
+
+def test_a_list_and_a_table_go_on_without_a_gap():
+    assert sections.appended("## A\n\n- one\n\n## B\n", "- two", "A") == "## A\n\n- one\n- two\n\n## B\n"
+    assert sections.appended("|a|\n|-|\n", "|b|\n") == "|a|\n|-|\n|b|\n"
+
+
+@pytest.mark.parametrize("newline", ["\n", "\r\n"])
+@pytest.mark.parametrize("content", ["New", "## One\n\nNew\n"])
+def test_a_section_ends_at_the_next_heading_of_its_level_that_is_not_in_code(newline, content):
+    changed = sections.replaced(PAGE.replace("\n", newline), "## one", content)
+    assert changed == "---\ntags: [a]\n---\n# Top\n\n## One\n\nNew\n\n## Two: more\n\nEnd\n".replace("\n", newline)
+
+
+def test_a_heading_that_is_missing_or_comes_twice_is_refused():
+    twice = "# A\n## Steps\n# B\n## Steps\n"
+    for heading, cause in (("Steps", "several"), ("Other", "no heading")):
+        with pytest.raises(Invalid, match=cause):
+            sections.appended(twice, "New", heading)
+    assert sections.appended(twice, "New", "A#Steps") == "# A\n## Steps\n\nNew\n\n# B\n## Steps\n"
+
+
+def test_a_link_names_a_section_or_a_block():
+    assert sections.part(PAGE, "Two more") == "## Two: more\n\nEnd\n"
+    assert sections.part(PAGE, "^x") == "Text ^x\n"
+    assert sections.part("Intro\n\n- a\n- b\n\n^list\n", "^list").strip() == "- a\n- b"
+    assert sections.part(PAGE, "^y") is sections.part(PAGE, "Two#Deep") is None

@@ -1,0 +1,71 @@
+"""Asks git who changed what, and when."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from typing import IO
+
+from vaults.git import ABSENT, Repository, lines
+
+_LATEST_SECOND = 2**37
+_LONGEST_MESSAGE = 2000
+
+
+@dataclass(frozen=True)
+class Change:
+    """`files` has `added`, `changed` or `deleted` for each path. A merge lists only what it resolved."""
+
+    commit: str
+    at: datetime
+    author: str
+    message: str
+    files: dict[str, str]
+
+
+def log(repository: Repository, head: str, within: Sequence[str] = (), skip: int = 0, most: int = -1) -> list[Change]:
+    """Newest first, and only the commits that touch these paths or folders if any are given."""
+    options = ("-z", "--raw", "-c", "--root", "--no-renames", "--date-order", "--format=%H %ct %an%x00%B")
+    feed = lines([head, *(["--", *within] if within else [])])
+    with repository.process("log", *options, f"--skip={skip}", f"--max-count={most}", "--stdin", feed=feed) as output:
+        return list(_changes(output))
+
+
+def last_changes(repository: Repository, commit: str, path: str, most: int) -> list[str]:
+    """The newest commits up to `commit` that wrote `path`."""
+    feed = lines([commit, "--", path])
+    return repository.run("rev-list", f"--max-count={most}", "--stdin", feed=feed).decode().split()
+
+
+def every_change(repository: Repository, old: str, new: str, path: str, most: int) -> list[str]:
+    """The commits after `old` in which `path` differs from a parent, on both sides of each merge."""
+    feed = lines([new, f"^{old}", "--", path])
+    return repository.run("rev-list", "--full-history", f"--max-count={most}", "--stdin", feed=feed).decode().split()
+
+
+def first_written(repository: Repository, commit: str) -> datetime | None:
+    """When it was written, if it was committed at another time, as after a rebase."""
+    written, committed = repository.run("log", "--max-count=1", "--format=%at %ct", commit).decode().split(" ")
+    return None if written == committed.strip() else _moment(written)
+
+
+def renames(repository: Repository, old: str, new: str) -> dict[str, str]:
+    raw = repository.run("diff-tree", "-r", "-z", "--name-status", "--find-renames", "--diff-filter=R", old, new)
+    fields = raw.decode(errors="replace").split("\0")
+    return dict(zip(fields[1::3], fields[2::3], strict=True))
+
+
+def _changes(output: IO[bytes]) -> Iterator[Change]:
+    fields, change = iter(output.read().decode(errors="replace").split("\0")), None
+    for field in (field.lstrip("\n") for field in fields):
+        if field.startswith(":") and change:
+            parents, modes = field.count(":"), field.lstrip(":").split()
+            kind = "deleted" if modes[parents] == ABSENT else "added" if {*modes[:parents]} == {ABSENT} else "changed"
+            change.files[next(fields)] = kind
+        elif header := re.fullmatch(r"([0-9a-f]{40}) (\d*) (.*)", field, re.DOTALL):
+            yield (change := Change(header[1], _moment(header[2]), header[3], next(fields)[:_LONGEST_MESSAGE], {}))
+
+
+def _moment(seconds: str) -> datetime:
+    """A commit states its own time, which can be anything."""
+    return datetime.fromtimestamp(min(int(seconds or 0), _LATEST_SECOND), UTC)

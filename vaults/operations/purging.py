@@ -1,0 +1,69 @@
+"""The one way that a vault's history is rewritten."""
+
+from dataclasses import replace
+from typing import Annotated, Self
+
+from pydantic import Field, model_validator
+from sqlmodel import select
+
+from core.database import TenantSession
+from core.errors import Forbidden, Invalid, NotFound
+from core.shapes import Email, Folder, Input, Output, TeamName
+from policy.call import Call
+from policy.caller import Caller, Resource, StoreAccess
+from policy.operation import operation
+from policy.resources import administration
+from tenancy.directory import active_person
+from tenancy.models import Membership, Team
+from vaults import purging
+from vaults.vault import Vault
+
+
+class Purge(Input):
+    team: TeamName
+    steward: Email = Field(description="Who asked for it. The audit row names them.")
+    texts: list[Annotated[str, Field(min_length=4, max_length=10_000)]] = Field(default_factory=list, max_length=1000)
+    paths: list[Folder] = Field(default_factory=list, max_length=1000)
+
+    @model_validator(mode="after")
+    def _something(self) -> Self:
+        if not (self.texts or self.paths):
+            raise ValueError("must name a text or a path")
+        return self
+
+
+class Rewrite(Output):
+    commit: str
+    rewritten: int
+
+
+def _team(db: TenantSession, caller: Caller, args: Purge) -> Resource:
+    """Anyone but the operator is refused by role, and learns nothing of the team."""
+    if caller.kind != "operator":
+        return administration(db, caller, args)
+    team = db.exec(select(Team).where(Team.slug == args.team)).first()
+    if team is None:
+        raise NotFound("team")
+    store = StoreAccess(team.id, team.slug, "operator", frozenset())
+    return replace(administration(db, caller, args), id=team.id, chain=team.id, store=store)
+
+
+@operation("vaults.purge", "server.operate", _team, writes=True, only="operator")
+def purge(call: Call, args: Purge) -> Rewrite:
+    """Take texts and files out of every commit of a team's vault, and out of its proposals."""
+    with call.read() as db:
+        steward = active_person(db, args.steward)
+        membership = db.get(Membership, (call.store.id, steward.id))
+    if membership is None or membership.role != "steward":
+        raise Forbidden("steward: must be a steward of that team.")
+    call.entry.resource = steward.id
+    vault = Vault.lock(call)
+    if vault.head is None:
+        raise Invalid("This vault is empty.")
+    texts = sorted(set(args.texts), key=len, reverse=True)
+    new = purging.rewrite(vault.repository, texts, args.paths)
+    call.afterwards(call.runtime.database.scrub)
+    call.afterwards(lambda: purging.prune(vault.repository))
+    note = {"texts": texts, "paths": args.paths, "commits": new.commits, "gone": new.gone}
+    vault.land(new.head, {purging.NOTE: note})
+    return Rewrite(commit=new.head, rewritten=len(new.commits))

@@ -1,0 +1,135 @@
+"""Getting unstuck after a refused push, without a terminal."""
+
+from dataclasses import replace
+from datetime import datetime
+
+from pydantic import Field
+from sqlmodel import col, or_, select
+
+from core.database import TenantSession
+from core.errors import Conflict, NotFound
+from core.paging import Listing, Paged, page_of
+from core.shapes import ById, Done, Output
+from policy.access import allows, readable_stores
+from policy.call import Call
+from policy.caller import Caller, Resource
+from policy.operation import operation
+from policy.resources import of_store, own_account
+from tenancy.models import Person
+from vaults.models import Allowance, Refusal
+from vaults.screening import Screen
+from vaults.vault import Vault
+
+
+class FoundSecret(Output):
+    place: str
+    line: int
+    excerpt: str = Field(description="Its line, as far as its first four characters.")
+    fingerprint: str
+    allowed: bool
+
+
+class RefusalEntry(Output):
+    id: str
+    vault: str
+    person: str
+    at: datetime
+    detail: str
+    secrets: list[FoundSecret]
+    asked: bool = Field(description="The stewards have been asked to allow its secrets.")
+    rescued: bool
+    pages: list[str] = Field(description="The pages that refusals.rescue saves. Only their author sees this.")
+    left: list[str] = Field(description="Its other files, which their author has to copy by hand.")
+
+
+class Rescued(Output):
+    commit: str | None
+    conflicts: list[str] = Field(description="Pages that others have since changed in the same place. Not saved.")
+
+
+def _own_refusal(db: TenantSession, caller: Caller, args: ById) -> Resource:
+    refusal = db.get(Refusal, args.id)
+    store = next((store for store in caller.stores.values() if refusal and store.id == refusal.store_id), None)
+    if refusal is None or store is None or refusal.person_id != caller.person_id:
+        raise NotFound("refusal")
+    if store.personal and not caller.sees_private:
+        raise NotFound("refusal")
+    return replace(of_store(store), id=args.id)
+
+
+def _load(db: TenantSession, refusal_id: str) -> Refusal:
+    refusal = db.get(Refusal, refusal_id)
+    if refusal is None:
+        raise NotFound("refusal")
+    return refusal
+
+
+def _entry(db: TenantSession, call: Call, refusal: Refusal, vault: str) -> RefusalEntry:
+    allowed = set(db.exec(select(Allowance.fingerprint).where(Allowance.store_id == refusal.store_id)))
+    own = refusal.person_id == call.caller.person_id
+    fields = {
+        "vault": vault,
+        "person": db.get_one(Person, refusal.person_id).email,
+        "secrets": [{**secret, "allowed": secret["fingerprint"] in allowed} for secret in refusal.secrets],
+        "pages": sorted(refusal.pages) if own else [],
+        "left": refusal.left if own else [],
+    }
+    return RefusalEntry.model_validate(refusal.model_dump() | fields)
+
+
+@operation("refusals.list", "organization.browse", own_account)
+def list_refusals(call: Call, args: Paged) -> Listing[RefusalEntry]:
+    """Your refused pushes, until you next push to that vault, and those whose secrets you are asked to allow."""
+    caller = call.caller
+    readable, _ = readable_stores(caller, None)
+    stores = {each.id: each for each in readable if each.whole and (caller.sees_private or not each.personal)}
+    stewarded = [id_ for id_, store in stores.items() if allows([store.role], caller.kind, "team.manage")]
+    own = col(Refusal.store_id).in_(stores) & (Refusal.person_id == caller.person_id)
+    query = select(Refusal).where(or_(own, col(Refusal.asked) & col(Refusal.store_id).in_(stewarded)))
+    with call.read() as db:
+        found, after = page_of(db, query, [Refusal.id], args)
+        return Listing(items=[_entry(db, call, each, stores[each.store_id].name) for each in found], next=after)
+
+
+@operation("refusals.ask", "vault.rescue", _own_refusal, writes=True)
+def ask(call: Call, args: ById) -> Done:
+    """Show the team's stewards where your push has secrets, so that they can allow those that are only examples."""
+    refusal = _load(call.transaction(), args.id)
+    if not refusal.secrets:
+        raise Conflict("This push was not refused for a secret, so a steward has nothing to allow.")
+    refusal.asked = True
+    return Done()
+
+
+@operation("refusals.rescue", "vault.rescue", _own_refusal, writes=True)
+def rescue(call: Call, args: ById) -> Rescued:
+    """Save the pages of your refused push as one commit, without their secrets. Then clone the vault again."""
+    vault, screen = Vault.lock(call), Screen(call)
+    with call.read() as db:
+        refusal = _load(db, args.id)
+    files, conflicts = dict[str, bytes | None](), []
+    for path, text in refusal.pages.items():
+        current = vault.read(path)
+        if text is None:
+            content, clean = None, current in (None, vault.repository.read(refusal.base, path))
+        else:
+            content, clean = vault.merge(refusal.base, path, text.encode())
+        if not clean or (content and not call.store.personal and screen.secrets(content)):
+            conflicts.append(path)
+        elif content != current:
+            vault.check_room(path)
+            files[path] = content
+    commit = vault.commit(files, "Save the pages of a refused push\n") if files else None
+    if commit:
+        vault.land(commit)
+    refusal = _load(call.transaction(), args.id)
+    refusal.pages, refusal.left, refusal.rescued, refusal.asked = {}, [*conflicts, *refusal.left], True, False
+    return Rescued(commit=commit, conflicts=conflicts)
+
+
+@operation("refusals.dismiss", "vault.rescue", _own_refusal, writes=True)
+def dismiss(call: Call, args: ById) -> Done:
+    """Delete the notice of a refused push, and the pages kept with it."""
+    db = call.transaction()
+    db.delete(_load(db, args.id))
+    return Done()

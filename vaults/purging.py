@@ -1,0 +1,103 @@
+"""Rewrites a vault's history without some text or some files, with git-filter-repo."""
+
+import os
+import re
+import subprocess
+import sys
+import tempfile
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from sqlmodel import col, delete
+
+from core.errors import Invalid
+from vaults.git import BRANCH, Repository, lines
+from vaults.models import Purged, Refusal
+from vaults.vault import Landed
+
+NOTE = "purge"
+REPLACEMENT = "[purged]"
+
+
+@dataclass(frozen=True)
+class Rewritten:
+    """`commits` has the new id of each that changed. What is `gone` may never return."""
+
+    head: str
+    commits: dict[str, str]
+    gone: list[str]
+
+
+def rewrite(repository: Repository, texts: Sequence[str], paths: Sequence[str]) -> Rewritten:
+    """Add the new history's objects to the repository, and move no ref."""
+    with tempfile.TemporaryDirectory(dir=repository.path, prefix="incoming-") as folder:
+        copy = Repository(Path(folder) / "copy.git")
+        copy.create()
+        copy.run("fetch", "--quiet", str(repository.path), f"{BRANCH}:{BRANCH}")
+        before = _reachable(copy)
+        _filter(copy, Path(folder), texts, paths)
+        head, after = copy.head(), _reachable(copy)
+        assert head
+        _check_gone(copy, texts)
+        if not before - after:
+            raise Invalid("The vault's history has no such text or path. Text must match exactly.")
+        copy.run("pack-objects", "--quiet", "--revs", str(repository.path / "objects/pack/pack"), feed=lines([head]))
+        pairs = [line.split() for line in (copy.path / "filter-repo/commit-map").read_text().splitlines()[1:]]
+    # An empty file is nobody's secret, and refusing it would refuse every new note.
+    gone = [id_ for id_, size in repository.sizes(sorted(before - after)).items() if size]
+    return Rewritten(head, {old: new for old, new in pairs if old != new}, gone)
+
+
+def prune(repository: Repository) -> None:
+    """Take what the branch no longer reaches off the disk. The caller holds the vault's lock."""
+    repository.run("repack", "-a", "-d", "--quiet")
+    repository.run("prune", "--expire=now")
+    (repository.path / "objects/info/commit-graph").unlink(missing_ok=True)
+
+
+def record(landed: Landed) -> None:
+    if purge := landed.notes.get(NOTE):
+        db, store_id = landed.db, landed.store_id
+        for object_id in purge["gone"]:
+            db.merge(Purged(store_id=store_id, object_id=object_id))
+        db.exec(delete(Refusal).where(col(Refusal.store_id) == store_id))
+
+
+def _filter(copy: Repository, folder: Path, texts: Sequence[str], paths: Sequence[str]) -> None:
+    """Every byte of a rule is escaped, so no text can be read as the syntax of git-filter-repo's files."""
+    rules = {
+        "texts": [f"regex:{_escaped(text)}==>{REPLACEMENT}" for text in texts],
+        "paths": [f"regex:^{_escaped(path)}(/|$)" for path in paths],
+    }
+    for name, content in rules.items():
+        (folder / name).write_bytes(lines(content))
+    # Commits stay even if they are left empty, so that each proposal's base has a successor.
+    options = ["--force", "--quiet", "--prune-empty=never", "--prune-degenerate=never", "--preserve-commit-hashes"]
+    options += ["--replace-text", "../texts", "--replace-message", "../texts"] if texts else []
+    options += ["--invert-paths", "--paths-from-file", "../paths"] if paths else []
+    environment = {name: value for name, value in os.environ.items() if not name.startswith("GIT_")}
+    environment |= {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1"}
+    command = [sys.executable, "-P", "-m", "git_filter_repo", *options]
+    subprocess.run(command, cwd=copy.path, env=environment, check=True, capture_output=True)
+
+
+def _escaped(text: str) -> str:
+    return "".join(f"\\x{byte:02x}" for byte in text.encode())
+
+
+def _reachable(repository: Repository) -> set[str]:
+    """Commits and files, without trees."""
+    files = repository.run("rev-list", "--objects", "--no-object-names", "--filter=object:type=blob", BRANCH)
+    return {*files.decode().split(), *repository.commits(None, BRANCH)}
+
+
+def _check_gone(copy: Repository, texts: Sequence[str]) -> None:
+    listed = copy.run("rev-list", "--objects", BRANCH).decode(errors="replace").splitlines()
+    places = dict(re.findall(r"^([0-9a-f]{40}) ?(.*)", "\n".join(listed), re.MULTILINE))
+    for place, content in zip(places.values(), copy.contents(list(places)), strict=True):
+        if any(text.encode() in content for text in texts):
+            raise Invalid(
+                f"The text is also in a binary file, a file's name or an author's name, at {place or 'the top level'}. "
+                "Nothing was changed. Purge that file by its path, in the same command."
+            )
