@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
+from sqlalchemy.orm import aliased
 from sqlmodel import col, func, select
 
 from core.database import TenantSession
@@ -15,7 +16,8 @@ from recall.reach import Reach
 from recall.search import search
 from recall.terms import query_terms
 
-_IS_A_DECISION = col(Passage.id).in_(select(Mention.passage_id).where(Mention.kind == "decision"))
+_STATING = aliased(Mention)
+_IS_A_DECISION = select(_STATING.key).where(_STATING.passage_id == Passage.id, _STATING.kind == "decision").exists()
 _TURNS_BEFORE, _TURNS_AFTER = 3, 1
 
 

@@ -124,7 +124,9 @@ def _stub(call: Call, db: TenantSession, name: str) -> Iterator[str]:
     if (found := _stubs(call, db).get(name)) is None:
         return
     (node, nodes), reach = found, Reach.of(call)
-    latest = select(Passage).where(edges.mentioning(node), reach.check).order_by(col(Passage.at).desc().nulls_last())
+    latest = (
+        select(Passage).where(edges.mentioning(reach, node), reach.check).order_by(col(Passage.at).desc().nulls_last())
+    )
     passages = db.exec(latest.limit(_LATEST_MENTIONS)).all()
     yield from _opening(_inline(node.name), any(passage.private for passage in passages))
     yield f"\nA {node.kind} that {node.weight} items mention. Write a page with this title, and this stub goes."

@@ -101,7 +101,7 @@ class Pieces:
 
     def project(self, name: str) -> Iterator[Piece]:
         """Its facts and its page, and then its latest events."""
-        terms, named = query_terms(name), select(Mention.passage_id).where(Mention.key == key_of(name))
+        terms, named = query_terms(name), select(Mention.passage_id).where(self._reach.naming([key_of(name)]))
         mentions = or_(
             col(Passage.id).in_(named), col(Passage.id).in_(keywords.holding(self._reach, terms, len(terms)))
         )

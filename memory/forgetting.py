@@ -90,7 +90,6 @@ def _drop_names(db: TenantSession, store_id: str, names: set[str]) -> None:
     aliases = db.exec(select(Alias.key, Alias.into).where(Alias.store_id == store_id)).all()
     stubs = db.exec(select(Stub.key).where(Stub.store_id == store_id)).all()
     for key in names & {*stubs, *(key for alias in aliases for key in alias)}:
-        mention = select(Mention.key).where(Mention.key == key, Mention.passage_id == Passage.id)
-        if not db.exec(mention.where(Passage.store_id == store_id).limit(1)).first():
+        if not db.exec(select(Mention.key).where(Mention.store_id == store_id, Mention.key == key).limit(1)).first():
             db.exec(delete(Stub).where(col(Stub.store_id) == store_id, col(Stub.key) == key))
             db.exec(delete(Alias).where(col(Alias.store_id) == store_id, or_(Alias.key == key, Alias.into == key)))

@@ -95,8 +95,8 @@ def add(db: TenantSession, store_id: str, prepared: Sequence[Prepared]) -> None:
     numbered = [(ids[each.passage["source"], each.passage["part"]], each) for each in prepared]
     postings = [(term, id_, n, each.passage["length"]) for id_, each in numbered for term, n in each.counts.items()]
     db.insert_plain(Posting, ("term", "passage_id", "count", "length"), sorted(postings))
-    mentions = [(id_, *name) for id_, each in numbered for name in each.names]
-    db.insert_plain(Mention, ("passage_id", *Named._fields), mentions)
+    mentions = [(id_, store_id, *name) for id_, each in numbered for name in each.names]
+    db.insert_plain(Mention, ("passage_id", "store_id", *Named._fields), mentions)
     _account(db, store_id, [(id_, each.passage["private"], each.passage["length"]) for id_, each in numbered], +1)
 
 

@@ -75,10 +75,14 @@ class Mention(TenantTable, table=True):
     """A name in a passage. The graph is made from these when it is read, so it never outlives a right to read."""
 
     __tablename__ = "mentions"
-    __table_args__ = ({"sqlite_with_rowid": False},)
+    __table_args__ = (
+        Index(None, "store_id", "key"),
+        {"sqlite_with_rowid": False},
+    )
 
     passage_id: int = _passage_key()
-    key: str = Field(primary_key=True, index=True)
+    key: str = Field(primary_key=True)
+    store_id: str
     name: str
     kind: str | None
     role: str

@@ -14,7 +14,7 @@ from policy.access import readable_stores
 from policy.call import Call
 from policy.caller import StoreAccess
 from policy.resources import within_folders
-from recall.models import Passage
+from recall.models import Mention, Passage
 from recall.terms import shelf_of
 
 
@@ -66,6 +66,10 @@ class Reach:
     @cached_property
     def check(self) -> ColumnElement[bool]:
         return _unplanned(self.wanted)
+
+    def naming(self, keys: Iterable[str]) -> ColumnElement[bool]:
+        """The mentions of these names. Other people's stores have the same names, and are not looked through."""
+        return and_(col(Mention.store_id).in_(self.vaults), col(Mention.key).in_(list(keys)))
 
     def rows(self, db: TenantSession, query: Select[Any], **values: object) -> Sequence[Any]:
         """Run a constant query with `check`. Building a statement costs more than running it, so they are kept."""

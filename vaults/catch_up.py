@@ -2,13 +2,21 @@
 
 from dataclasses import dataclass, field
 
-from sqlmodel import col, delete
+from sqlmodel import bindparam, col, delete
 
 from core.database import TenantSession, in_batches
 from recall import index
 from vaults import pages, paths
-from vaults.git import FILES, Repository
+from vaults.git import FILES, Entry, Repository
 from vaults.models import Head, Link, Name, Page
+
+_DELETE = {
+    table: delete(table)
+    .where(col(table.org_id) == bindparam("tenant"), col(table.store_id) == bindparam("store"))
+    .where(col(table.path).in_(bindparam("paths", expanding=True)))
+    .returning(col(table.path))
+    for table in (Page, Link, Name)
+}
 
 
 @dataclass
@@ -23,7 +31,13 @@ class CatchUp:
 
     @classmethod
     def read(cls, repository: Repository, store_id: str, personal: bool, old: str | None, new: str) -> "CatchUp":
-        entries = [entry for entry in repository.changes(old, new) if paths.is_shown(entry.path)]
+        return cls.of_changes(repository, store_id, personal, new, repository.changes(old, new))
+
+    @classmethod
+    def of_changes(
+        cls, repository: Repository, store_id: str, personal: bool, new: str, changes: list[Entry]
+    ) -> "CatchUp":
+        entries = [entry for entry in changes if paths.is_shown(entry.path)]
         update = cls(store_id, new, [entry.path for entry in entries])
         present = [entry for entry in entries if entry.mode in FILES]
         files = [entry for entry in present if paths.is_page(entry.path)]
@@ -64,9 +78,10 @@ class CatchUp:
 
     def write(self, db: TenantSession) -> None:
         for batch in in_batches(self.touched):
-            for table in (Page, Link, Name):
-                db.exec(delete(table).where(col(table.store_id) == self.store_id, col(table.path).in_(batch)))
+            for table in _DELETE:
+                db.run_prepared(_DELETE[table], store=self.store_id, paths=batch)
         index.remove(db, self.store_id, "page", self.touched)
         db.merge(Head(store_id=self.store_id, commit=self.commit))
-        db.add_all(self.rows)
+        for table in _DELETE:
+            db.insert_many(table, [row.model_dump() for row in self.rows if isinstance(row, table)])
         index.add(db, self.store_id, self.passages)

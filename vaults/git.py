@@ -6,7 +6,7 @@ import shutil
 import subprocess
 import tempfile
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from pathlib import Path
@@ -26,7 +26,7 @@ _CONFIG = ("-c", "core.fsync=all", "-c", "uploadpack.allowFilter=true", "-c", "g
 # The operator's own git settings must not change what a vault holds.
 _ENVIRONMENT = {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1", "GIT_LITERAL_PATHSPECS": "1"}
 _RAW_DIFF = ("diff-tree", "-r", "-t", "-z", "--raw", "--no-renames", "--no-commit-id")
-_CHUNK = 64 * 1024
+_CHUNK, _FEW = 64 * 1024, 10
 
 
 class GitFailed(Exception):
@@ -63,6 +63,8 @@ class Repository:
 
     path: Path
     environment: Mapping[str, str] = field(default_factory=dict)
+    # A push reads objects many times, and starting git costs more than reading them. It keeps one `cat-file` open.
+    reader: Git | None = None
 
     def create(self) -> None:
         """Make the repository unless it exists. It appears whole or not at all."""
@@ -80,6 +82,8 @@ class Repository:
             shutil.rmtree(self.path)
 
     def head(self) -> str | None:
+        with suppress(FileNotFoundError):
+            return (self.path / BRANCH).read_text().strip()
         return self.run("for-each-ref", "--format=%(objectname)", BRANCH).decode().strip() or None
 
     def move(self, old: str | None, new: str) -> None:
@@ -111,12 +115,16 @@ class Repository:
         return rest[:-1] if re.fullmatch(rb"[0-9a-f]{40} blob \d+", header) else None
 
     def sizes(self, object_ids: Sequence[str]) -> dict[str, int]:
+        if self.reader and len(object_ids) < _FEW:
+            return {each: len(self.reader.get_object_data(each)[3]) for each in object_ids}
         sizes = self.run("cat-file", "--batch-check=%(objectsize)", feed=lines(object_ids)).split()
         return dict(zip(object_ids, map(int, sizes), strict=True))
 
     def contents(self, object_ids: Sequence[str]) -> Iterator[bytes]:
         """Each object in turn, with only one in memory."""
-        if object_ids:
+        if self.reader and len(object_ids) < _FEW:
+            yield from (self.reader.get_object_data(each)[3] for each in object_ids)
+        elif object_ids:
             with self.process("cat-file", "--batch", feed=lines(object_ids)) as output:
                 for _ in object_ids:
                     yield output.read(int(output.readline().split()[2]) + 1)[:-1]
@@ -172,7 +180,12 @@ class Repository:
                 incoming.run("index-pack", "--stdin", "--fix-thin", "--strict", feed=pack)
             except GitFailed as failure:
                 raise Invalid(f"Git found a fault in what you pushed: {failure.reason.splitlines()[0]}") from None
-            yield incoming
+            reader = Git(self.path)
+            reader.update_environment(**incoming._variables)
+            try:
+                yield replace(incoming, reader=reader)
+            finally:
+                reader.clear_cache()
 
     def admit(self, old: str | None, new: str) -> None:
         """Copy from quarantine what `new` reaches, and nothing else that came with it."""
@@ -202,6 +215,11 @@ class Repository:
             _, marker, hunks = output.read().partition(b"\n@@")
         return (marker + hunks)[1:].decode(errors="replace").replace("\0", "\ufffd")
 
+    @property
+    def _variables(self) -> dict[str, str]:
+        place = {"GIT_DIR": str(self.path), "GIT_OBJECT_DIRECTORY": str(self.path / "objects")}
+        return {**_ENVIRONMENT, **place, **self.environment}
+
     def _describe(self, names: Sequence[str]) -> list[tuple[str, str] | None]:
         answers = self.run("cat-file", "--batch-check", feed=lines(names)).split(b"\n")[:-1]
         found = (re.fullmatch(r"([0-9a-f]{40}) (\w+) \d+", answer.decode()) for answer in answers)
@@ -224,8 +242,6 @@ class Repository:
 
     @contextmanager
     def process(self, *arguments: str, feed: bytes | IO[bytes] = b"", check: bool = True) -> Iterator[IO[bytes]]:
-        place = {"GIT_DIR": str(self.path), "GIT_OBJECT_DIRECTORY": str(self.path / "objects")}
-        environment = {**_ENVIRONMENT, **place, **self.environment}
         with tempfile.TemporaryFile() as spool:
             if isinstance(feed, bytes):
                 spool.write(feed)
@@ -234,7 +250,7 @@ class Repository:
             feed.flush()
             os.lseek(feed.fileno(), 0, os.SEEK_SET)
             git: Any = Git(self.path)
-            running = git.execute(["git", *_CONFIG, *arguments], istream=feed, as_process=True, env=environment)
+            running = git.execute(["git", *_CONFIG, *arguments], istream=feed, as_process=True, env=self._variables)
             process: subprocess.Popen[bytes] = running.proc
             assert process.stdout is not None
             try:

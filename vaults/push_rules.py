@@ -1,6 +1,7 @@
 """What a push may hold. Every commit is checked, since a file that was added and removed still stays in history."""
 
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import chain, islice
 from typing import Any
@@ -12,7 +13,7 @@ from core.database import in_batches
 from core.errors import Conflict, Forbidden, Invalid, Screened
 from policy.screening import MOST_FINDINGS
 from vaults import paths, trees
-from vaults.git import ABSENT, FILES, FOLDER, Entry, Repository
+from vaults.git import ABSENT, FILES, FOLDER, Entry, GitFailed, Repository
 from vaults.models import Page, Purged
 from vaults.screening import Screen
 from vaults.vault import Vault
@@ -53,10 +54,12 @@ class Push:
 
 def measure(vault: Vault, incoming: Repository, new: str) -> Push:
     """Refuses a push whose pages could not even be kept for its author."""
-    call, commits = vault.call, incoming.commits(vault.head, new) if incoming.descends(new, new) else {}
+    call, commits = vault.call, {}
+    with suppress(GitFailed):
+        commits = incoming.commits(vault.head, new)
     _check_purged(vault, commits)
     parents = {parent for each in commits.values() for parent in each}
-    if new != vault.head and not (commits and (vault.head is None or vault.head in parents)):
+    if new != vault.head and not (new in commits and (vault.head is None or vault.head in parents)):
         raise Conflict("main only moves forward. Pull and merge instead of forcing the push.")
     trees.check_expansion(incoming, list(commits))
     touched = incoming.changes_in(list(commits))

@@ -12,6 +12,8 @@ from core import limits
 from vaults.git import Repository
 
 _ENTRY = re.compile(rb"(\d+) ([^\0]*)\0(.{20})", re.DOTALL)
+_PLAIN_FILES = re.compile(rb"(?:100644 [^\0]*+\0.{20})*+", re.DOTALL)
+_AROUND_A_NAME = 28
 # The modes and object ids that git's listing has beside each path.
 _PER_PATH = 100
 
@@ -42,13 +44,21 @@ def check_expansion(repository: Repository, commits: Sequence[str]) -> None:
         limits.VAULT_LISTING.check(length + paths * _PER_PATH)
 
 
+def _measured(content: bytes) -> _Tree:
+    """Most trees hold only plain files, and are counted without being taken apart."""
+    if _PLAIN_FILES.fullmatch(content):
+        count = content.count(b"100644 ")
+        return _Tree(count, max(0, len(content) - count * _AROUND_A_NAME), [])
+    entries = _ENTRY.findall(content)
+    folders = [(len(path), inner.hex()) for mode, path, inner in entries if int(mode, 8) & 0o170000 == 0o40000]
+    return _Tree(len(entries), sum(len(path) for _, path, _ in entries), folders)
+
+
 def _read(repository: Repository, level: list[str]) -> dict[str, _Tree]:
     """Each tree that these reach, once, a level at a time."""
     trees: dict[str, _Tree] = {}
     for _ in range(limits.DEPTH.most + 1):
         for name, content in zip(level, repository.contents(level), strict=True):
-            entries = _ENTRY.findall(content)
-            folders = [(len(path), inner.hex()) for mode, path, inner in entries if int(mode, 8) & 0o170000 == 0o40000]
-            trees[name] = _Tree(len(entries), sum(len(path) for _, path, _ in entries), folders)
+            trees[name] = _measured(content)
         level = list({inner for name in level for _, inner in trees[name].folders if inner not in trees})
     return trees

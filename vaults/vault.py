@@ -103,13 +103,14 @@ class Vault:
     def commit(self, files: Mapping[str, bytes | None], message: str, author: Signature | None = None) -> str:
         return self.repository.commit(self.head, files, message, author or signature_of(self.call))
 
-    def land(self, commit: str, notes: Mapping[str, Any] | None = None) -> None:
+    def land(self, commit: str, notes: Mapping[str, Any] | None = None, update: CatchUp | None = None) -> None:
         """Move the branch to `commit`, and leave the call's transaction holding the SQL that follows.
 
-        Everything that can refuse comes before the intent. From the moment the ref moves, the change stands.
+        Everything that can refuse comes before the intent. From the moment the ref moves, the change stands. A push
+        has read its `update` already.
         """
         call, store = self.call, self.call.store
-        update = CatchUp.read(self.repository, store.id, store.personal, self.head, commit)
+        update = update or CatchUp.read(self.repository, store.id, store.personal, self.head, commit)
         entry = call.entry.model_dump(mode="json")
         intent = Intent(store_id=store.id, commit=commit, entry=entry, retry_id=call.retry_id, notes=dict(notes or {}))
         with call.runtime.database.write(call.caller.org_id) as db:

@@ -46,17 +46,18 @@ def keys_of(nodes: Collection[Node]) -> set[str]:
     return {key for node in nodes for key in node.spellings}
 
 
-def mentioning(node: Node) -> ColumnElement[bool]:
-    return col(Passage.id).in_(select(col(Mention.passage_id)).where(col(Mention.key).in_(node.spellings)))
+def mentioning(reach: Reach, node: Node) -> ColumnElement[bool]:
+    return col(Passage.id).in_(select(col(Mention.passage_id)).where(reach.naming(node.spellings)))
 
 
 def mentions(db: TenantSession, reach: Reach, which: ColumnElement[bool]) -> Sequence[Any]:
-    return db.run_prepared(_ROWS.where(col(Passage.org_id) == db.org_id, reach.check, which))
+    own = (col(Passage.org_id) == db.org_id, col(Passage.store_id).in_(reach.vaults))
+    return db.run_prepared(_ROWS.where(*own, reach.check, which))
 
 
 def around(db: TenantSession, reach: Reach, node: Node) -> Sequence[Any]:
     """The mentions in the items that have this node, and the speakers of its meetings."""
-    rows = mentions(db, reach, mentioning(node))
+    rows = mentions(db, reach, mentioning(reach, node))
     threads = {row.slot // TURNS_IN_A_THREAD for row in rows if row.channel == MEETINGS and row.slot is not None}
     speaking = (col(Passage.slot) // TURNS_IN_A_THREAD).in_(sorted(threads)[:5000]) & (col(Mention.role) == "speaker")
     return [*rows, *(mentions(db, reach, speaking) if threads and node.kind == "person" else ())]

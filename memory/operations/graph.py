@@ -16,7 +16,7 @@ from policy.call import Call
 from policy.operation import operation
 from policy.resources import own_account, own_store
 from recall import keywords
-from recall.models import Mention, Passage
+from recall.models import Passage
 from recall.names import Kind, key_of
 from recall.reach import Reach
 from recall.terms import query_terms
@@ -108,7 +108,7 @@ def get(call: Call, args: View) -> Graph:
                     pull[other if one == centre[0].key else one] += len(items)
             ranked = sorted((node for node in ranked if node.key in pull), key=lambda node: -pull[node.key])
         shown = [*centre, *(node for node in ranked if args.kind in (None, node.kind))][: args.limit]
-        ties = edges.ties_of(nodes, edges.mentions(db, reach, col(Mention.key).in_(edges.keys_of(shown))))
+        ties = edges.ties_of(nodes, edges.mentions(db, reach, reach.naming(edges.keys_of(shown))))
     joined = [
         EdgeEntry(source=nodes.all[one].name, target=nodes.all[other].name, type=type_, weight=len(items))
         for (one, other, type_), items in sorted(ties.edges.items(), key=lambda edge: (-len(edge[1]), edge[0]))
@@ -123,7 +123,7 @@ def who(call: Call, args: Topic) -> People:
     with call.read() as db:
         nodes = Nodes(db, reach)
         topic, about = nodes.named(args.topic), col(Passage.id).in_(keywords.holding(reach, terms, len(terms)))
-        rows = edges.mentions(db, reach, or_(about, edges.mentioning(topic)) if topic else about)
+        rows = edges.mentions(db, reach, or_(about, edges.mentioning(reach, topic)) if topic else about)
     weights: dict[str, dict[str, int]] = defaultdict(dict)
     times: dict[str, list[datetime]] = defaultdict(list)
     for row in rows:

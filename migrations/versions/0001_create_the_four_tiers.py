@@ -499,6 +499,7 @@ def upgrade() -> None:
         sa.Column("org_id", sa.String(), nullable=False),
         sa.Column("passage_id", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
         sa.Column("key", sa.String(), nullable=False),
+        sa.Column("store_id", sa.String(), nullable=False),
         sa.Column("name", sa.String(), nullable=False),
         sa.Column("kind", sa.String(), nullable=True),
         sa.Column("role", sa.String(), nullable=False),
@@ -509,7 +510,7 @@ def upgrade() -> None:
         sqlite_with_rowid=False,
     )
     with op.batch_alter_table("mentions", schema=None) as batch_op:
-        batch_op.create_index(batch_op.f("ix_mentions_key"), ["key"], unique=False)
+        batch_op.create_index(batch_op.f("ix_mentions_store_id_key"), ["store_id", "key"], unique=False)
 
     op.create_table(
         "mirrors",

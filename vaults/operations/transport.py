@@ -15,6 +15,7 @@ from policy.caller import Caller, Resource
 from policy.operation import operation
 from policy.resources import of_vault
 from vaults import packs, push_rules, push_warnings, refusals
+from vaults.catch_up import CatchUp
 from vaults.git import BRANCH, NO_COMMIT, Repository
 from vaults.paths import Commit
 from vaults.vault import Vault, lock_name, repository_of
@@ -104,8 +105,10 @@ def push(call: Call, args: Receive) -> Received:
             with _noticed(call, pushed):
                 push_rules.check(pushed)
             warnings = [*pushed.warnings, *(push_warnings.about(pushed) if call.caller.kind == "human" else ())]
+            changes = pushed.changes if pushed.tip == pushed.new else incoming.changes(vault.head, pushed.tip)
+            rows = CatchUp.of_changes(incoming, call.store.id, call.store.personal, pushed.tip, changes)
             incoming.admit(vault.head, pushed.tip)
-    vault.land(pushed.tip, pushed.notes)
+    vault.land(pushed.tip, pushed.notes, rows)
     if call.caller.kind == "human":
         refusals.clear(call.transaction(), call.store.id, call.caller.person_id)
     return Received(warnings=warnings)
