@@ -50,6 +50,7 @@ class Secret(NamedTuple):
     end: int
     line: int
     fingerprint: str
+    rule: str
     excerpt: str
 
 
@@ -67,7 +68,7 @@ class Screener:
     def redact(self, text: str) -> str:
         """`text` without its keys, tokens and likely passwords."""
         data = text.encode()
-        spans = [(_characters(data, start), _characters(data, end)) for start, end in self._secrets(data)]
+        spans = [(_characters(data, start), _characters(data, end)) for start, end, _ in self._secrets(data)]
         pieces, done = [], 0
         for start, end in sorted([*spans, *_passwords(text)]):
             pieces += [text[done:start], REDACTED] if start >= done else []
@@ -77,7 +78,7 @@ class Screener:
     def secrets(self, data: bytes, allowed: Collection[str] = ()) -> list[Secret]:
         """The first of the secrets in a file of any type, other than those whose fingerprint is `allowed`."""
         found, done = list[Secret](), 0
-        for start, end in self._secrets(data):
+        for start, end, rule in self._secrets(data):
             # The same key has the same fingerprint whatever line ends an editor gave it.
             fingerprint = hashlib.sha256(b"".join(data[start:end].split())).hexdigest()[:24]
             if fingerprint not in allowed and len(found) < MOST_FINDINGS:
@@ -85,7 +86,7 @@ class Screener:
                 excerpt = " ".join(
                     (before + data[start : start + 4]).decode(errors="ignore").replace("\0", " ").split()
                 )
-                found.append(Secret(start, end, data.count(b"\n", 0, start) + 1, fingerprint, f"{excerpt}…"))
+                found.append(Secret(start, end, data.count(b"\n", 0, start) + 1, fingerprint, rule, f"{excerpt}…"))
             done = max(done, end)
         return found
 
@@ -137,10 +138,11 @@ class Screener:
                 self._loaded[name] = pkgutil.resolve_name(maker)()
             return self._loaded[name]
 
-    def _secrets(self, data: bytes) -> list[tuple[int, int]]:
-        places = [finding.location for finding in self._scanner().scan(data) if finding.visible]
-        spans = [(place["start_offset"], place["end_offset"]) for place in places]
-        return sorted({*spans, *(match.span() for match in _OWN_SECRET.finditer(data))})
+    def _secrets(self, data: bytes) -> list[tuple[int, int, str]]:
+        found = [(each.location, each.rule_id) for each in self._scanner().scan(data) if each.visible]
+        rules = {(place["start_offset"], place["end_offset"]): rule.partition(".")[2] for place, rule in found}
+        rules |= {match.span(): "quadrangle-token" for match in _OWN_SECRET.finditer(data)}
+        return sorted((*span, rule) for span, rule in rules.items())
 
 
 def refuse_blocked(findings: Sequence[Finding], where: str) -> None:

@@ -140,7 +140,7 @@ def _check_secrets(push: Push) -> None:
     }
     secrets = [
         {"place": push.screen.without_secrets(place.encode()).decode(), "line": secret.line}
-        | {"fingerprint": secret.fingerprint, "excerpt": secret.excerpt}
+        | {"fingerprint": secret.fingerprint, "rule": secret.rule, "excerpt": secret.excerpt}
         for (place, _), secret in islice(found.items(), MOST_FINDINGS)
     ]
     if secrets:

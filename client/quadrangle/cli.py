@@ -188,7 +188,8 @@ def import_vault(
     for fingerprint in allow or ():
         client.call("findings.allow", team=vault, fingerprint=fingerprint)
     done = importing.import_vault(client, source, vault, history=history)
-    lines = [f"Imported {done['files']:,} files and {done['commits']:,} commits: {client.url}/vaults/{vault}"]
+    commits = f" with {done['commits']:,} commits" if done["commits"] > 1 else ""
+    lines = [f"Imported {done['files']:,} files{commits}: {client.url}/vaults/{vault}"]
     lines += ["Your team can now read {path}:{line}: {kind}".format_map(finding) for finding in done["findings"]]
     lines += [f"Kept, but not opened as a proposal: {path}" for path in done["unopened"]]
     _report(as_json, done, "\n".join([*lines, *done["notes"]]))

@@ -134,6 +134,6 @@ def _refusal(client: Client, vault: str, said: str) -> QuadrangleError:
     secrets = [secret for each in own if each["id"] in said for secret in each["secrets"]]
     if not secrets:
         return QuadrangleError("invalid", f"{said}\nIf only an old commit is at fault, --no-history leaves it out.")
-    lines = ["{place}:{line}: {excerpt}  --allow {fingerprint}".format_map(secret) for secret in secrets]
+    lines = ["{place}:{line}: {rule}: {excerpt}  --allow {fingerprint}".format_map(secret) for secret in secrets]
     advice = "A steward can allow each one that is only an example. --no-history leaves out old commits."
     return QuadrangleError("screened", "\n".join(["Screening found secrets, so nothing was imported.", *lines, advice]))

@@ -21,7 +21,7 @@ STARTERS = {
     "projects": "Project",
     "people": "Person",
     "tech-stack": "Technology",
-    "proposals": "Suggestion for a steward to place",
+    "proposals": "Suggestion",
 }
 _LINE = re.compile(r"([^\r\n]*)(\r\n|\r|\n)")
 

@@ -24,6 +24,7 @@ from vaults.vault import Vault
 class FoundSecret(Output):
     place: str
     line: int
+    rule: str = Field(description="What kind of secret it looks like.")
     excerpt: str = Field(description="Its line, as far as its first four characters.")
     fingerprint: str
     allowed: bool
