@@ -5,6 +5,7 @@ from policy.feature import Feature, operations_in
 from proposals import landing, purging, pushes
 from proposals.models import Comment, Draft, Proposal
 from proposals.operations import authoring, comments, reading, review
+from vaults.purging import Seeking
 from vaults.push_rules import Push
 from vaults.vault import Landed
 
@@ -20,5 +21,5 @@ FEATURE = Feature(
         Holding(Draft, person="author_id"),
         *(Holding(table, person="author_id", kept=True) for table in (Proposal, Comment)),
     ],
-    hooks={Push: pushes.check_push, Landed: _follow},
+    hooks={Push: pushes.check_push, Landed: _follow, Seeking: purging.seek},
 )

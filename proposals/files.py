@@ -29,6 +29,7 @@ class Stated:
     """What a file says. One that the server wrote has an `id`, a `revision`, and a `preface` above the page."""
 
     target: str
+    linked: bool
     summary: str
     why: str | None
     page: str
@@ -37,6 +38,7 @@ class Stated:
     id: str | None
     revision: str | None
     preface: str
+    credit: tuple[str | None, str | None]
 
     @property
     def decision(self) -> str | None:
@@ -50,7 +52,8 @@ class Stated:
 
     def shows_the_same(self, other: "Stated") -> bool:
         """Whether a reviewer would be told the same of the proposal by both."""
-        return (self.id, self.summary, _plain(self.preface)) == (other.id, other.summary, _plain(other.preface))
+        own, others = ((each.id, each.summary, each.why, each.credit, _plain(each.preface)) for each in (self, other))
+        return own == others
 
     def checked_target(self) -> str:
         try:
@@ -99,6 +102,8 @@ def parse(path: str, content: bytes) -> Stated:
     summary = " ".join((first.get("summary") or re.sub(r"^[\d-]{11}", "", paths.stem(path)) or "A change").split())
     return Stated(
         target=_target(first.get("target", "")),
+        linked=first.get("target", "").startswith("[["),
+        credit=(first.get("author"), first.get("agent")),
         summary=summary[:LONGEST_SUMMARY].strip(),
         why=first.get("why", "")[:LONGEST_WHY] or None,
         page=body[divider.end() :] if divider else body,
@@ -135,7 +140,7 @@ def _plain(text: str) -> str:
 def _flags(proposal: Proposal) -> Iterator[str]:
     if proposal.changes_owner:
         yield "- It changes the page's `owner`."
-    yield from (f"- A new outside link: `{address}`" for address in proposal.outside_links)
+    yield from (f"- A new outside link: `{address.replace('`', '%60')}`" for address in proposal.outside_links)
     yield from ("- Screening found {kind} on line {line}.".format_map(finding) for finding in proposal.findings[:10])
 
 

@@ -6,11 +6,20 @@ from typing import Any
 from sqlmodel import select
 
 from proposals.models import Comment, Draft, Proposal, Revision
-from vaults.purging import NOTE, REPLACEMENT
+from vaults.purging import NOTE, REPLACEMENT, Seeking
 from vaults.vault import Landed
 
 _TEXTS = ("summary", "why", "content", "diff", "addition", "outside_links", "reason")
 _COMMITS = ("base", "before", "commit")
+
+
+def seek(seeking: Seeking) -> None:
+    """Comments and reasons are not in git. Drafts are private, so what they hold is not told."""
+    of_team = Proposal.team_id == seeking.call.store.id
+    with seeking.call.read() as db:
+        said = [*db.exec(select(Comment.text).where(Comment.proposal_id == Proposal.id, of_team))]
+        said += filter(None, db.exec(select(Proposal.reason).where(of_team)))
+    seeking.missing -= {text for text in seeking.missing if any(text in each for each in said)}
 
 
 def record(landed: Landed) -> None:

@@ -13,6 +13,7 @@ from proposals.files import Stated
 from proposals.models import Draft, Proposal
 from proposals.revisions import Offer, draft_of
 from vaults import paths
+from vaults.git import FILES
 from vaults.pages import text_of
 from vaults.push_rules import Push
 
@@ -38,7 +39,9 @@ class PushedFiles:
         elif stated.id and self._is_known(stated.id):
             push.tip = push.staged.commit({file: None}, "Remove a copy of a proposal\n")
             push.warnings.append(f"{file} was removed: its proposal has been decided, or has another file.")
-        elif stated.target or not (push.vault.read(file) or b"").strip():
+        elif not stated.target and self._is_old_note(file):
+            push.warnings.append(f"{file} opens no proposal. To make it one, give it a `target` or a new name.")
+        else:
             try:
                 self._open(file, stated)
             except Problem as problem:
@@ -53,6 +56,8 @@ class PushedFiles:
         try:
             if stated is None:
                 self._deleted(proposal)
+            elif "\0" in stated.page:
+                files.check_text(stated)
             elif self._is_revised(proposal, stated, earlier):
                 proposal = self._revise(proposal, stated)
                 self._settle_file(proposal, stated)
@@ -83,8 +88,13 @@ class PushedFiles:
         return stated is not None and stated.is_revision(proposal)
 
     def _stated(self, file: str, commit: str | None = None) -> Stated | None:
-        content = self._push.incoming.read(commit or self._push.new, file)
-        return None if content is None else files.parse(file, content)
+        return provenance.stated_at(self._push, commit or self._push.new, file)
+
+    def _is_old_note(self, file: str) -> bool:
+        """Whether it had text before that could have opened a proposal and did not, as after an import."""
+        earlier = self._push.vault.read(file) or b""
+        blocked = any(finding.blocks for finding in self._push.screen.findings(text_of(earlier), contacts=False))
+        return bool(earlier.strip()) and not blocked and text_of(earlier).encode() == earlier
 
     def _is_known(self, proposal_id: str) -> bool:
         with self._call.read() as db:
@@ -131,7 +141,7 @@ class PushedFiles:
     def _decide(self, proposal: Proposal, stated: Stated) -> None:
         push = self._push
         decisions.check_reviewer(self._call, proposal, approving=stated.decision == "approved")
-        if not (stated.is_revision(proposal) and provenance.saw_current(push, proposal, stated.decision)):
+        if not (stated.is_revision(proposal) and provenance.saw_current(push, proposal, stated)):
             raise Conflict(_STALE)
         if stated.decision == "approved":
             decisions.approve(push.staged, proposal, stated.checked_target() or None)
@@ -143,7 +153,11 @@ class PushedFiles:
 
     def _deleted(self, proposal: Proposal) -> None:
         push, caller = self._push, self._call.caller
-        applied = caller.kind == "human" and any(entry.path == proposal.path for entry in push.changes)
+        edited = any(entry.path == proposal.path and entry.mode in FILES for entry in push.changes)
+        applied, last = caller.kind == "human" and edited, provenance.before_deletion(push, proposal.file)
+        if last and last.decision and not (applied and last.decision == "approved"):
+            self._decide(proposal, last)
+            return
         try:
             decisions.check_reviewer(self._call, proposal, approving=applied)
             reviewing = applied or proposal.author_id != caller.person_id

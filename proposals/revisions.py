@@ -3,6 +3,7 @@
 import hashlib
 import re
 from dataclasses import dataclass
+from urllib.parse import unquote
 
 from sqlmodel import col, func, select
 
@@ -104,7 +105,8 @@ def check_cap(call: Call, more: int = 1) -> None:
 
 
 def _addresses(text: str) -> set[str]:
-    return {address.rstrip(".,;:!?") for address in _ADDRESS.findall(text)}
+    """As they are written, and as Markdown reads them, which undoes entities and escapes."""
+    return {address.rstrip(".,;:!?") for address in map(unquote, (*_ADDRESS.findall(text), *pages.outside_links(text)))}
 
 
 def _fingerprint(path: str, diff: str) -> str:

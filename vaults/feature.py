@@ -4,7 +4,7 @@ from core.models import Holding
 from policy.feature import Feature, operations_in
 from recall.index import Rebuilding
 from tenancy.operations.leaving import Erasing
-from vaults.models import Allowance, Head, Intent, Link, Mirror, Name, Page, Purged, Refusal
+from vaults.models import Allowance, Divergence, Head, Intent, Link, Mirror, Name, Page, Purged, Refusal
 from vaults.operations import (
     editing,
     findings,
@@ -27,6 +27,7 @@ FEATURE = Feature(
     holdings=[
         *(Holding(table, person="store_id", derived=True) for table in (Head, Page, Link, Name, Intent)),
         Holding(Refusal, person="person_id"),
+        Holding(Divergence, person="person_id", derived=True),
         Holding(Allowance, person="person_id", kept=True),
         Holding(Mirror),
         Holding(Purged),

@@ -20,6 +20,7 @@ from core.errors import Invalid
 BRANCH = "refs/heads/main"
 NO_COMMIT = "0" * 40
 FOLDER, ABSENT, FILES = "040000", "000000", ("100644", "100755")
+OURS, THEIRS = "the page now", "the change"
 
 _EMPTY_TREE = "4b825dc642cb6eb9a060e54bf8d69288fbee4904"
 _CONFIG = ("-c", "core.fsync=all", "-c", "uploadpack.allowFilter=true", "-c", "gc.autoDetach=false")
@@ -199,7 +200,7 @@ class Repository:
 
     def merge(self, base: bytes, ours: bytes, theirs: bytes) -> tuple[bytes, bool]:
         """A three-way merge of one text, and whether it is clean. If it is not, it has conflict markers."""
-        labels = ("-L", "the page now", "-L", "before", "-L", "the change")
+        labels = ("-L", OURS, "-L", "before", "-L", THEIRS)
         with _files(ours, base, theirs) as files:
             merged = theirs
             try:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import IO
 
-from vaults.git import ABSENT, Repository, lines
+from vaults.git import ABSENT, Repository, between, lines
 
 _LATEST_SECOND = 2**37
 _LONGEST_MESSAGE = 2000
@@ -37,16 +37,15 @@ def last_changes(repository: Repository, commit: str, path: str, most: int) -> l
     return repository.run("rev-list", f"--max-count={most}", "--stdin", feed=feed).decode().split()
 
 
-def every_change(repository: Repository, old: str, new: str, path: str, most: int) -> list[str]:
+def every_change(repository: Repository, old: str | None, new: str, path: str, most: int) -> list[str]:
     """The commits after `old` in which `path` differs from a parent, on both sides of each merge."""
-    feed = lines([new, f"^{old}", "--", path])
+    feed = between(old, new) + lines(["--", path])
     return repository.run("rev-list", "--full-history", f"--max-count={most}", "--stdin", feed=feed).decode().split()
 
 
-def first_written(repository: Repository, commit: str) -> datetime | None:
-    """When it was written, if it was committed at another time, as after a rebase."""
-    written, committed = repository.run("log", "--max-count=1", "--format=%at %ct", commit).decode().split(" ")
-    return None if written == committed.strip() else _moment(written)
+def was_rewritten(repository: Repository, commit: str) -> bool:
+    """Whether it was committed at another time than it was written, as after a rebase."""
+    return len(set(repository.run("log", "--max-count=1", "--format=%at %ct", commit).split())) > 1
 
 
 def renames(repository: Repository, old: str, new: str) -> dict[str, str]:

@@ -18,7 +18,11 @@ _LONGEST_TARGET = 500
 
 def address_target(address: str) -> str:
     """What a Markdown link names in the vault, or nothing if it leads elsewhere."""
-    return "" if _ELSEWHERE.match(address) else unquote(address.partition("#")[0])
+    return "" if leads_elsewhere(address) else unquote(address.partition("#")[0])
+
+
+def leads_elsewhere(address: str) -> bool:
+    return _ELSEWHERE.match(address) is not None
 
 
 def is_target(target: str) -> bool:

@@ -92,6 +92,18 @@ class Refusal(TenantTable, table=True):
     rescued: bool = False
 
 
+class Divergence(TenantTable, table=True):
+    """A token fetched while its clone had the commit `unpushed`, and had the vault as far as `base`."""
+
+    __tablename__ = "divergences"
+
+    store_id: str = Field(primary_key=True, foreign_key="stores.id")
+    token_id: str = Field(primary_key=True)
+    person_id: str = Field(foreign_key="people.id", index=True)
+    unpushed: str
+    base: str | None
+
+
 class Mirror(TenantTable, table=True):
     """`remote` names one of the operator's. `commit` is the last that reached it."""
 

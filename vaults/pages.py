@@ -10,6 +10,7 @@ from policy.privacy import is_private
 from recall.index import Item
 from recall.names import KINDS, named
 from vaults import links, markdown, paths, properties
+from vaults.git import OURS, THEIRS
 
 _PARSER = markdown.parser()
 _LONGEST_PROPERTY = 300
@@ -44,11 +45,10 @@ def check_faithful(stored: bytes | None, content: str) -> None:
         )
 
 
-def conflict_line(text: str) -> int | None:
-    """The line at which git's conflict markers begin, if the text has any."""
-    start = re.search(r"^<{7} ", text, re.MULTILINE)
-    ended = start and re.search(r"^>{7} ", text[start.end() :], re.MULTILINE)
-    return text.count("\n", 0, start.start()) + 1 if start and ended else None
+def conflict_line(text: str, *, anyones: bool = False) -> int | None:
+    """The first line with a conflict marker that this server wrote. A page about git may quote other ones."""
+    marker = re.search(r"^<{7} " if anyones else rf"^(?:<{{7}} {OURS}|>{{7}} {THEIRS})", text, re.MULTILINE)
+    return text.count("\n", 0, marker.start()) + 1 if marker else None
 
 
 def parse(path: str, text: str) -> Parsed:
@@ -102,6 +102,12 @@ def indexed(store_id: str, path: str, text: str, page: Parsed, private: bool) ->
         tags=page.tags,
         names=names,
     )
+
+
+def outside_links(text: str) -> list[str]:
+    blocks = _PARSER.parse(markdown.affordable(properties.split(text)[1]))
+    found = (child.attrs.get("href", child.attrs.get("src")) for block in blocks for child in block.children or ())
+    return [address for address in found if isinstance(address, str) and links.leads_elsewhere(address)]
 
 
 def owner_of(text: str) -> str | None:

@@ -5,19 +5,31 @@ import re
 import subprocess
 import sys
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from sqlmodel import col, delete
 
 from core.errors import Invalid
-from vaults.git import BRANCH, Repository, lines
+from policy.call import Call
+from vaults import history, properties
+from vaults.git import BRANCH, FILES, Repository, lines
 from vaults.models import Purged, Refusal
+from vaults.pages import text_of
+from vaults.paths import in_proposals
 from vaults.vault import Landed
 
 NOTE = "purge"
 REPLACEMENT = "[purged]"
+
+
+@dataclass
+class Seeking:
+    """Announced with the texts to purge that git does not have. An answer takes out those that it has."""
+
+    call: Call
+    missing: set[str]
 
 
 @dataclass(frozen=True)
@@ -27,6 +39,14 @@ class Rewritten:
     head: str
     commits: dict[str, str]
     gone: list[str]
+
+
+def absent(repository: Repository, texts: Sequence[str], paths: Sequence[str]) -> tuple[set[str], set[str]]:
+    """The texts and the paths that no commit has."""
+    missing = set(texts)
+    for _, content in _everything(repository) if texts else ():
+        missing = {text for text in missing if text.encode() not in content}
+    return missing, {path for path in paths if not history.every_change(repository, None, BRANCH, path, 1)}
 
 
 def rewrite(repository: Repository, texts: Sequence[str], paths: Sequence[str]) -> Rewritten:
@@ -40,8 +60,6 @@ def rewrite(repository: Repository, texts: Sequence[str], paths: Sequence[str]) 
         head, after = copy.head(), _reachable(copy)
         assert head
         _check_gone(copy, texts)
-        if not before - after:
-            raise Invalid("The vault's history has no such text or path. Text must match exactly.")
         copy.run("pack-objects", "--quiet", "--revs", str(repository.path / "objects/pack/pack"), feed=lines([head]))
         pairs = [line.split() for line in (copy.path / "filter-repo/commit-map").read_text().splitlines()[1:]]
     # An empty file is nobody's secret, and refusing it would refuse every new note.
@@ -69,17 +87,29 @@ def _filter(copy: Repository, folder: Path, texts: Sequence[str], paths: Sequenc
     rules = {
         "texts": [f"regex:{_escaped(text)}==>{REPLACEMENT}" for text in texts],
         "paths": [f"regex:^{_escaped(path)}(/|$)" for path in paths],
+        "notes": _notes_about(copy, paths),
     }
     for name, content in rules.items():
         (folder / name).write_bytes(lines(content))
     # Commits stay even if they are left empty, so that each proposal's base has a successor.
     options = ["--force", "--quiet", "--prune-empty=never", "--prune-degenerate=never", "--preserve-commit-hashes"]
     options += ["--replace-text", "../texts", "--replace-message", "../texts"] if texts else []
-    options += ["--invert-paths", "--paths-from-file", "../paths"] if paths else []
+    options += (
+        ["--invert-paths", "--paths-from-file", "../paths", "--strip-blobs-with-ids", "../notes"] if paths else []
+    )
     environment = {name: value for name, value in os.environ.items() if not name.startswith("GIT_")}
     environment |= {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1"}
     command = [sys.executable, "-P", "-m", "git_filter_repo", *options]
     subprocess.run(command, cwd=copy.path, env=environment, check=True, capture_output=True)
+
+
+def _notes_about(copy: Repository, paths: Sequence[str]) -> list[str]:
+    """The versions of files in `proposals/` that target these paths, and so hold whole copies of them."""
+    entries = copy.changes_in(list(copy.commits(None, BRANCH))) if paths else []
+    notes = sorted({entry.object_id for entry in entries if in_proposals(entry.path) and entry.mode in FILES})
+    targets = (properties.first(properties.split(text_of(note))[0], "target") for note in copy.contents(notes))
+    within = tuple(f"{path}/" for path in paths)
+    return [note for note, target in zip(notes, targets, strict=True) if f"{target}/".startswith(within)]
 
 
 def _escaped(text: str) -> str:
@@ -92,10 +122,15 @@ def _reachable(repository: Repository) -> set[str]:
     return {*files.decode().split(), *repository.commits(None, BRANCH)}
 
 
+def _everything(repository: Repository) -> Iterator[tuple[str, bytes]]:
+    """Each object in history, with a path that it had."""
+    listed = repository.run("rev-list", "--objects", BRANCH).decode(errors="replace")
+    places = dict(re.findall(r"^([0-9a-f]{40}) ?(.*)", listed, re.MULTILINE))
+    return zip(places.values(), repository.contents(list(places)), strict=True)
+
+
 def _check_gone(copy: Repository, texts: Sequence[str]) -> None:
-    listed = copy.run("rev-list", "--objects", BRANCH).decode(errors="replace").splitlines()
-    places = dict(re.findall(r"^([0-9a-f]{40}) ?(.*)", "\n".join(listed), re.MULTILINE))
-    for place, content in zip(places.values(), copy.contents(list(places)), strict=True):
+    for place, content in _everything(copy):
         if any(text.encode() in content for text in texts):
             raise Invalid(
                 f"The text is also in a binary file, a file's name or an author's name, at {place or 'the top level'}. "

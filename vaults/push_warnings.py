@@ -35,7 +35,9 @@ def _in_texts(push: Push) -> Iterator[str]:
             yield "This push is large, so only its first pages were checked for personal data."
             return
         text, contacts = pages.text_of(content), read <= _CONTACTS_WITHIN
-        if line := pages.conflict_line(text):
+        if text.encode() != content:
+            yield f"{entry.path} is not saved as UTF-8, so it may not be shown or found rightly. Save it again."
+        if line := pages.conflict_line(text, anyones=True):
             yield f"{entry.path}:{line}: has the markers of a merge conflict. Keep one side, and delete them."
         if push.screen.findings(text, contacts=contacts):
             known = pages.text_of(push.vault.read(entry.path) or b"")

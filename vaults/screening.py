@@ -10,7 +10,7 @@ from vaults.models import Allowance
 
 class Screen:
     def __init__(self, call: Call) -> None:
-        self._screener = call.runtime.screener
+        self._screener, self._own_address = call.runtime.screener, call.caller.email
         with call.read() as db:
             self._names = full_names(db)
             self._allowed = set(db.exec(select(Allowance.fingerprint).where(Allowance.store_id == call.store.id)))
@@ -29,6 +29,7 @@ class Screen:
         findings = [
             finding.model_copy(update={"blocks": finding.blocks and finding.kind == SECRET})
             for finding in self.findings(text, known)
+            if text[finding.start : finding.end] != self._own_address
         ]
         refuse_blocked(findings, "content")
         return findings

@@ -40,7 +40,7 @@ class _Git:
         ended = self.attempt(*arguments, feed=feed)
         if ended.returncode:
             raise QuadrangleError("invalid", f"git failed: {ended.stderr.strip()}")
-        return ended.stdout.strip()
+        return ended.stdout.removesuffix("\n")
 
     def files(self, commit: str) -> dict[str, str]:
         entries = (entry.partition("\t") for entry in self("ls-tree", "-r", "-z", commit).split("\0") if entry)
@@ -75,7 +75,7 @@ def import_vault(client: Client, source: str, vault: str, *, history: bool) -> d
             for finding in page["findings"]
         ],
         "unopened": [path for path in files if path.startswith("proposals/") and path.lower().endswith(".md")],
-        "notes": [*notes, *(line for line in said if line.endswith(("Rename it.", "delete them.")))],
+        "notes": [*notes, *(line for line in said if line.endswith(("Rename it.", "delete them.", "Save it again.")))],
     }
 
 
@@ -95,17 +95,29 @@ def _read(git: _Git, source: str, history: bool) -> tuple[str, list[str]]:
         raise QuadrangleError("invalid", f"{source} is neither a folder nor the address of a repository.")
     checkout, bare = (folder / ".git").exists(), (folder / "HEAD").is_file() and (folder / "objects").is_dir()
     if folder.is_dir() and not bare and not (checkout and history):
-        (git.folder / "ignored").write_text("\n".join(_LOCAL_STATE))
-        in_folder = ("-c", f"core.excludesFile={git.folder / 'ignored'}", "--work-tree", folder, "-C", folder)
-        git(*in_folder, "add", "--all")
-        if not git("ls-files"):
-            raise QuadrangleError("invalid", f"{source} has no files to import.")
-        return git("commit-tree", git("write-tree"), "-m", "Import the vault"), notes
+        return _snapshot(git, folder)
     git("fetch", "--quiet", "--no-tags", "--", folder if folder.is_dir() else source, "HEAD")
     if checkout and subprocess.run(["git", "status", "--porcelain"], cwd=folder, capture_output=True).stdout:
         notes.append("The folder has changes that are not committed, and those were left out.")
     commit = git("rev-parse", "FETCH_HEAD")
     return commit if history else git("commit-tree", f"{commit}^{{tree}}", "-m", "Import the vault"), notes
+
+
+def _snapshot(git: _Git, folder: Path) -> tuple[str, list[str]]:
+    """A folder's files byte for byte, without what its .gitignore names or the repositories inside it."""
+    (info := git.folder / "vault.git/info").mkdir()
+    (info / "exclude").write_text("\n".join(_LOCAL_STATE))
+    (info / "attributes").write_text("* -text -eol -filter -ident -working-tree-encoding")
+    in_folder = ("--work-tree", folder, "-C", folder)
+    wanted = git(*in_folder, "ls-files", "-z", "--others", "--exclude-standard").split("\0")[:-1]
+    files = [path for path in wanted if not path.endswith("/")]
+    if not files:
+        raise QuadrangleError("invalid", f"{folder} has no files to import.")
+    git(*in_folder, "update-index", "--add", "-z", "--stdin", feed="\0".join(files))
+    ignored = git(*in_folder, "ls-files", "-z", "--others").split("\0")
+    left = [path for path in ignored if path.endswith("/") or (path.endswith(".md") and not path.startswith("."))]
+    notes = [f"Left out, as ignored or as a repository of its own: {path}" for path in left]
+    return git("commit-tree", git("write-tree"), "-m", "Import the vault"), notes
 
 
 def _joined(git: _Git, address: str, commit: str) -> str:

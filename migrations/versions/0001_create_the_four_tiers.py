@@ -409,6 +409,21 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("person_id", name=op.f("pk_consents")),
     )
     op.create_table(
+        "divergences",
+        sa.Column("org_id", sa.String(), nullable=False),
+        sa.Column("store_id", sa.String(), nullable=False),
+        sa.Column("token_id", sa.String(), nullable=False),
+        sa.Column("person_id", sa.String(), nullable=False),
+        sa.Column("unpushed", sa.String(), nullable=False),
+        sa.Column("base", sa.String(), nullable=True),
+        sa.ForeignKeyConstraint(["person_id"], ["people.id"], name=op.f("fk_divergences_person_id")),
+        sa.ForeignKeyConstraint(["store_id"], ["stores.id"], name=op.f("fk_divergences_store_id")),
+        sa.PrimaryKeyConstraint("store_id", "token_id", name=op.f("pk_divergences")),
+    )
+    with op.batch_alter_table("divergences", schema=None) as batch_op:
+        batch_op.create_index(batch_op.f("ix_divergences_person_id"), ["person_id"], unique=False)
+
+    op.create_table(
         "drafts",
         sa.Column("org_id", sa.String(), nullable=False),
         sa.Column("id", sa.String(), nullable=False),

@@ -70,6 +70,7 @@ class WholeProposal(ProposalEntry):
     content: str
     conflicts: bool = Field(description="The page has since changed in the same place, so approval would be refused.")
     merged: str | None = Field(description="While undecided: the page after approval, with markers if it conflicts.")
+    merged_diff: str | None = Field(description="What approval would change in the page as it is now, if it can.")
     head: str | None = Field(description="The commit that `merged` starts from.")
     may_revert: bool
     comments: list[CommentEntry]
@@ -109,11 +110,13 @@ def get(call: Call, args: ById) -> WholeProposal:
         people = people_by_id(db, (comment.author_id for comment in comments))
     vault, undecided = Vault.open(call), seen.state in ("draft", "open")
     merged, clean = decisions.merged(vault, seen.latest) if undecided else (None, True)
+    current = vault.read(seen.latest.path) if merged and seen.latest.path else None
     return WholeProposal(
         **dict(entry),
         content=seen.latest.content,
         conflicts=not clean,
         merged=None if merged is None else text_of(merged),
+        merged_diff=vault.repository.diff(current, merged) if current and merged and clean else None,
         head=vault.head,
         may_revert=revertible,
         comments=[

@@ -37,7 +37,9 @@ def catch_up(visit: Visit, vault: str, path: str, content: str) -> None:
     """After a conflict, put the others' edits into the form beside the person's own, for them to check and save."""
     if isinstance(visit.problem, Conflict) and "base" in visit.form:
         merged = visit.call("pages.merge", vault=vault, path=path, content=content, base=visit.form["base"])
-        if merged.conflicts or merged.content != content:
+        if merged.conflicts and not conflict_line(merged.content):
+            visit.problem = Conflict("Someone renamed or deleted this page meanwhile. Saving again makes it anew.")
+        elif merged.content != content:
             advice = "Where you both changed it, keep one side and delete the marks." * merged.conflicts
             visit.problem = Conflict(f"Someone changed this page meanwhile. The text below has both edits. {advice}")
         visit.form |= {"content": merged.content, "base": merged.base}
@@ -78,9 +80,8 @@ def save_page(visit: Visiting, vault: str, path: str) -> Response:
             visit.call_once("pages.delete", **where, **base)
             return visit.redirect(f"/vaults/{vault}", done="deleted")
         if visit.form.get("action") == "save":
-            original = _as_read(visit, where)
-            content = as_saved(content, original)
-            if (line := conflict_line(content)) and not conflict_line(original):
+            content = as_saved(content, _as_read(visit, where))
+            if line := conflict_line(content):
                 raise Invalid(f"Line {line} still has the marks of a conflict. Keep one side, and delete them.")
             return _save(visit, vault, path, content=content, **base)
     catch_up(visit, vault, path, content)

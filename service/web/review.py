@@ -64,7 +64,11 @@ def proposal_page(visit: Visiting, proposal_id: str) -> Response:
         content = proposal.content if proposal.merged is None or proposal.conflicts else proposal.merged
         page = visit.call("pages.preview", vault=proposal.team, path=proposal.path or "Suggestion.md", content=content)
         preview = rendered(visit, proposal.team, page)
-    shown = {"rows": diffs.rows(proposal.diff), "preview": preview, "others": _neighbours(visit, proposal)}
+    shown = {
+        "rows": diffs.rows(proposal.merged_diff or proposal.diff),
+        "preview": preview,
+        "others": _neighbours(visit, proposal),
+    }
     return visit.page("proposal.html", proposal=proposal, **shown)
 
 
@@ -73,7 +77,7 @@ def act(visit: Visiting, proposal_id: str) -> Response:
     proposal = visit.call("proposals.get", id=proposal_id)
     edited = editing.as_saved(visit.form.get("content", ""), proposal.merged or "")
     with visit.correctable():
-        done = _act(visit, proposal_id, edited)
+        done = _act(visit, proposal, edited)
         if done in ("commented", "redacted", "reverted"):
             return visit.redirect(f"/proposals/{proposal_id}", done=done)
         following = [f"/proposals/{each.id}" for each in _neighbours(visit, proposal)]
@@ -85,9 +89,9 @@ def act(visit: Visiting, proposal_id: str) -> Response:
     return proposal_page(visit, proposal_id)
 
 
-def _act(visit: Visit, proposal_id: str, edited: str) -> str:
+def _act(visit: Visit, proposal: Any, edited: str) -> str:
     """The form carries the revision that its page showed, so nobody submits or approves text that they did not see."""
-    one, placed = {"id": proposal_id}, {"path": editing.with_suffix(visit.form["path"])} if "path" in visit.form else {}
+    one, placed = {"id": proposal.id}, {"path": _named_page(visit, proposal.team)} if "path" in visit.form else {}
     seen = {**one, "revision": _number(visit, "revision")}
     actions: dict[str, tuple[str, str, dict[str, Any]]] = {
         "approve": ("approved", "approve", seen | placed),
@@ -105,6 +109,13 @@ def _act(visit: Visit, proposal_id: str, edited: str) -> str:
     done, verb, fields = actions[visit.form["action"]]
     visit.call_once(f"proposals.{verb}", **fields)
     return done
+
+
+def _named_page(visit: Visit, team: str) -> str:
+    """What was typed is read as a link would be, so `vpn` is `runbooks/vpn.md` and not a new page."""
+    typed = visit.form["path"].strip("[] ")
+    linked = visit.call("pages.preview", vault=team, path="Suggestion.md", content=f"[[{typed}]]").links
+    return str(linked[0]) if linked else editing.with_suffix(typed)
 
 
 def _number(visit: Visit, name: str) -> int | str:

@@ -34,9 +34,12 @@ def test_a_folder_comes_without_local_state_is_left_as_it_was_and_overwrites_not
     for path in ("a.md", ".obsidian/app.json", ".obsidian/workspace.json", ".trash/b.md", PAGE):
         (folder / path).parent.mkdir(parents=True, exist_ok=True)
         (folder / path).write_bytes(b"One\r\n")
+    (folder / ".gitattributes").write_text("* text=auto")
+    repository(folder / ".obsidian/plugin").commit({"main.js": ""})
     before = sorted(folder.rglob("*"))
     assert PAGE in quadrangle(campus.mia, "vault", "import", folder, "platform", status=1)
-    assert "Imported 3 files" in quadrangle(campus.mia, "vault", "import", folder, "me")
+    report = quadrangle(campus.mia, "vault", "import", folder, "me")
+    assert ("Imported 4 files" in report, "of its own: .obsidian/plugin/" in report) == (True, True)
     assert (campus.mia("pages.get", vault="me", path="a.md")["content"], sorted(folder.rglob("*"))) == (
         "One\r\n",
         before,

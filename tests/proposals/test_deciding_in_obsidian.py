@@ -10,9 +10,7 @@ def setting(checkout, status, file=FILE, **others):
     text = checkout.read(file).replace("status: open", f"status: {status}")
     for name, value in others.items():
         text = text.replace(f"{name}: ''", f"{name}: {value}")
-    return checkout.commit(
-        {file: text}, GIT_AUTHOR_DATE="2030-03-11T08:59:00Z", GIT_COMMITTER_DATE="2030-03-11T08:59:00Z"
-    )
+    return checkout.commit({file: text})
 
 
 def state(campus, proposal):
@@ -91,8 +89,9 @@ def test_only_the_server_writes_the_diff_that_a_reviewer_reads(campus, propose):
     propose(campus.mia)
     for caller in (campus.mia, campus.sam):
         checkout = caller.clone("platform")
-        checkout.commit({FILE: checkout.read(FILE).replace("+More", "+Less")}).push()
-        assert "+More" in checkout.pull().read(FILE)
+        for true, false in (("+More", "+Less"), ("author: mia", "author: sam")):
+            checkout.commit({FILE: checkout.read(FILE).replace(true, false)}).push()
+            assert true in checkout.pull().read(FILE)
 
 
 def test_deleting_the_file_rejects_it_or_closes_it_as_applied_if_the_deleter_may_decide(campus, propose):
@@ -153,3 +152,45 @@ def test_an_approval_that_git_carried_over_to_a_similar_proposal_does_not_count(
     assert "status: approved" in sam.read("proposals/2030-03-11-b.md")
     sam.push()
     assert state(campus, second) == "open"
+
+
+def test_a_decision_that_is_rebased_over_other_changes_counts(campus, propose):
+    proposal = propose(campus.mia)
+    campus.mia("proposals.update", id=proposal["id"], content=TEXT + "Second\n")
+    sam = setting(campus.sam.clone("platform"), "approved")
+    campus.mia("pages.put", vault="platform", path="other.md", content="Other")
+    sam.git("pull", "--rebase", GIT_COMMITTER_DATE="2031-01-01T00:00:00Z")
+    sam.push()
+    assert state(campus, proposal) == "approved"
+
+
+@pytest.mark.parametrize("pull", ["--no-rebase", "--rebase"])
+def test_a_suggestion_goes_only_where_its_reviewer_saw_it_go(campus, propose, pull):
+    suggestion, file = propose(campus.mia, "Idea\n", path=None), "proposals/2030-03-11-a-change.md"
+    mia = campus.mia.clone("platform")
+    mia.commit({file: mia.read(file).replace("target: ''", "target: scratch.md")}).push()
+    sam = setting(campus.sam.clone("platform"), "approved", file)
+    mia.commit({file: mia.read(file).replace("scratch.md", PAGE)}).push()
+    sam.git("pull", pull, "--no-edit")
+    sam.push()
+    assert state(campus, suggestion) == "open"
+    setting(sam.pull(), "approved", file, target="'[[VPN]]'").push()
+    assert sam.pull().read(PAGE) == TEXT + "\nIdea\n"
+
+
+def test_tidying_a_decided_file_away_keeps_the_decision_and_a_rename_applies_nothing(campus, propose):
+    approved, renamed = propose(campus.mia, path="a.md"), propose(campus.mia)
+    sam = setting(campus.sam.clone("platform"), "approved", "proposals/2030-03-11-a.md")
+    sam.commit({"proposals/2030-03-11-a.md": None, FILE: None, PAGE: None, "moved.md": TEXT}).push()
+    assert (state(campus, approved), state(campus, renamed), sam.pull().read("a.md")) == ("approved", "rejected", MORE)
+
+
+def test_a_suggestion_opens_once_its_fault_is_mended_and_an_imported_note_does_not(campus):
+    mia = campus.mia.clone("platform")
+    mia.commit({"proposals/a.md": "#private Idea"}).push()
+    mia.commit({"proposals/a.md": "Idea"}).push()
+    mia.git("checkout", "--orphan", "imported")
+    mia.commit({"proposals/old.md": "Old"}).git("merge", "--allow-unrelated-histories", "--no-edit", "main")
+    mia.push()
+    assert "give it a `target`" in mia.commit({"proposals/old.md": "Old, mended"}).push()
+    assert [each["summary"] for each in campus.sam.listed("proposals.list", team="platform")] == ["a"]

@@ -119,3 +119,15 @@ def test_comments_reach_the_agent_and_are_screened(campus, propose):
         ("Sam Okoro", "Which lease?"),
         ("Mia Lindqvist", "DHCP"),
     ]
+
+
+def test_a_link_is_flagged_however_markdown_spells_it(campus, propose):
+    content = "[a](https&#58;//a.example.edu) [b](https\\://b.example.edu) [c]\n\n[c]: //c.example.edu\n"
+    flagged = campus.sam("proposals.get", id=propose(campus.mia, content)["id"])["outside_links"]
+    assert flagged == ["//c.example.edu", "https://a.example.edu", "https://b.example.edu"]
+
+
+def test_a_reviewer_sees_the_change_in_the_page_as_it_is_now(campus, propose):
+    proposal = propose(campus.mia, TEXT.replace("Call the desk.", "Call the desk.\nOr not."))
+    campus.sam("pages.put", vault="platform", path=PAGE, content=TEXT.replace("## Escalation", "## Exams"))
+    assert " ## Exams\n" in campus.sam("proposals.get", id=proposal["id"])["merged_diff"]

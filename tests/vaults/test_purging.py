@@ -47,10 +47,29 @@ def test_a_purge_that_could_not_be_whole_changes_nothing(campus):
     checkout = campus.mia.clone("platform").commit({"a.md": "zebrafinch", "scan.bin": b"\0zebrafinch"})
     checkout.push()
     before = checkout.git("ls-remote", "origin")
-    for fields, cause in (({"texts": ["zebrafinch"]}, "scan.bin"), ({"texts": ["absent"]}, "no such text")):
+    for fields, cause in (
+        ({"texts": ["zebrafinch"]}, "scan.bin"),
+        ({"texts": ["zebrafinch", "absent"], "paths": ["A.md"]}, "text number 2, A.md"),
+    ):
         with pytest.raises(Invalid, match=cause):
             purge(campus, **fields)
     with pytest.raises(Forbidden):
         purge(campus, texts=["zebrafinch"], steward=campus.mia.email)
     assert checkout.git("ls-remote", "origin") == before
     purge(campus, texts=["zebrafinch"], paths=["scan.bin"])
+
+
+def test_a_purged_page_takes_its_proposals_and_a_text_may_be_only_in_a_comment(campus):
+    sam, change = campus.sam, {"team": "platform", "path": "hr/pay.md", "summary": "Ask O'Neil: now"}
+    sam("pages.put", vault="platform", path="hr/pay.md", content="sandpiper\n")
+    sam("proposals.approve", id=sam("proposals.create", **change, append="One")["id"], revision=1)
+    gone = sam("proposals.create", **change, append="Two")
+    kept = sam("proposals.create", **{**change, "path": PAGE}, append="Three")
+    sam("proposals.comment", id=kept["id"], text="zebrafinch")
+    purge(campus, paths=["hr/pay.md"], texts=["O'Neil"])
+    purge(campus, texts=["zebrafinch"])
+    fresh = sam.clone("platform")
+    assert not any(word in fresh.git("log", "-p") for word in ("sandpiper", "Neil"))
+    assert [file.name for file in fresh.folder.glob("proposals/2*")] == ["2030-03-11-vpn.md"]
+    assert sam("proposals.get", id=gone["id"])["state"] == "withdrawn"
+    assert sam("proposals.get", id=kept["id"])["comments"][0]["text"] == "[purged]"

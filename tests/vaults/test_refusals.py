@@ -1,5 +1,7 @@
 from datetime import timedelta
 
+import pytest
+
 from tests.support import disk
 from tests.support.campus import PAGE, TEXT
 from tests.support.samples import PRIVATE_KEY, another_key
@@ -42,13 +44,13 @@ def test_the_pages_of_a_refused_push_are_saved_without_the_secret_and_beside_lat
     campus.sam("pages.put", vault="platform", path=PAGE, content=TEXT.replace("None.", "Some."))
     campus.sam("pages.put", vault="platform", path="both.md", content="Theirs\n")
     [refusal] = mia.listed("refusals.list")
-    assert mia("refusals.rescue", id=refusal["id"])["conflicts"] == ["both.md"]
+    assert mia("refusals.rescue", id=refusal["id"])["conflicts"] == ["both.md", "old.md"]
 
     fresh = mia.clone("platform")
     assert fresh.read(PAGE) == TEXT.replace("Restart", "Update").replace("None.", "Some.")
     assert ("[secret removed]" in fresh.read("keys.md"), INSIDE in fresh.git("log", "-p")) == (True, False)
-    assert (fresh.read("both.md"), (fresh.folder / "old.md").exists()) == ("Theirs\n", False)
-    assert mia.listed("refusals.list")[0]["left"] == ["both.md", "photo.png"]
+    assert (fresh.read("both.md"), fresh.read("old.md")) == ("Theirs\n", "Old\n")
+    assert mia.listed("refusals.list")[0]["left"] == ["both.md", "old.md", "photo.png"]
 
 
 def test_a_notice_is_left_for_a_fault_that_pulling_does_not_mend_and_lasts_a_month(campus, server):
@@ -62,3 +64,14 @@ def test_a_notice_is_left_for_a_fault_that_pulling_does_not_mend_and_lasts_a_mon
     server.clock.now += timedelta(days=31)
     server.operate("north", "vaults.tidy")
     assert campus.mia.listed("refusals.list") == []
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "saved"), [("VPN", TEXT, "VPN"), ("new", TEXT, "new"), ("new", b"\xe9", "vpn")]
+)
+def test_a_rescued_rename_never_loses_the_page(campus, name, content, saved):
+    campus.mia.clone("platform").commit(
+        {PAGE: None, f"runbooks/{name}.md": content, "k.md": PRIVATE_KEY}
+    ).refused_push()
+    campus.mia("refusals.rescue", id=campus.mia.listed("refusals.list")[0]["id"])
+    assert [page["title"] for page in campus.mia.listed("pages.list", vault="platform")] == ["k", saved]

@@ -48,6 +48,15 @@ def _team(db: TenantSession, caller: Caller, args: Purge) -> Resource:
     return replace(administration(db, caller, args), id=team.id, chain=team.id, store=store)
 
 
+def _check_present(vault: Vault, args: Purge) -> None:
+    """A mistyped one would stay in the vault while the steward believes it gone."""
+    texts, paths = purging.absent(vault.repository, args.texts, args.paths)
+    vault.call.runtime.announce(purging.Seeking(vault.call, texts))
+    missing = [f"text number {number}" for number, text in enumerate(args.texts, 1) if text in texts] + sorted(paths)
+    if missing:
+        raise Invalid(f"Nothing was changed, since the vault never had these, exactly so: {', '.join(missing)}.")
+
+
 @operation("vaults.purge", "server.operate", _team, writes=True, only="operator")
 def purge(call: Call, args: Purge) -> Rewrite:
     """Take texts and files out of every commit of a team's vault, and out of its proposals."""
@@ -60,7 +69,9 @@ def purge(call: Call, args: Purge) -> Rewrite:
     vault = Vault.lock(call)
     if vault.head is None:
         raise Invalid("This vault is empty.")
-    texts = sorted(set(args.texts), key=len, reverse=True)
+    _check_present(vault, args)
+    # In a quoted property, YAML doubles an apostrophe.
+    texts = sorted({*args.texts, *(text.replace("'", "''") for text in args.texts)}, key=len, reverse=True)
     new = purging.rewrite(vault.repository, texts, args.paths)
     call.afterwards(call.runtime.database.scrub)
     call.afterwards(lambda: purging.prune(vault.repository))

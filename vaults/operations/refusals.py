@@ -16,6 +16,7 @@ from policy.caller import Caller, Resource
 from policy.operation import operation
 from policy.resources import of_store, own_account
 from tenancy.models import Person
+from vaults import paths
 from vaults.models import Allowance, Refusal
 from vaults.screening import Screen
 from vaults.vault import Vault
@@ -45,7 +46,7 @@ class RefusalEntry(Output):
 
 class Rescued(Output):
     commit: str | None
-    conflicts: list[str] = Field(description="Pages that others have since changed in the same place. Not saved.")
+    conflicts: list[str] = Field(description="Changes that were not saved, mostly since others changed the same place.")
 
 
 def _own_refusal(db: TenantSession, caller: Caller, args: ById) -> Resource:
@@ -78,6 +79,28 @@ def _entry(db: TenantSession, call: Call, refusal: Refusal, vault: str) -> Refus
     return RefusalEntry.model_validate(refusal.model_dump() | fields)
 
 
+def _savable(vault: Vault, refusal: Refusal) -> tuple[dict[str, bytes | None], list[str]]:
+    """The files to commit, and the paths that cannot be. A deletion may be half a rename, so it needs all the rest."""
+    screen, files, conflicts = Screen(vault.call), dict[str, bytes | None](), []
+    deleted = [path for path, text in refusal.pages.items() if text is None and vault.holds(path)]
+    unchanged = [path for path in deleted if vault.read(path) == vault.repository.read(refusal.base, path)]
+    renamed = {paths.fold(path): path for path in unchanged}
+    for path, text in ((path, text) for path, text in refusal.pages.items() if text is not None):
+        content, clean = vault.merge(refusal.base, path, text.encode())
+        try:
+            if paths.fold(path) not in renamed:
+                vault.check_room(path)
+        except Conflict:
+            clean = False
+        if not clean or (not vault.call.store.personal and screen.secrets(content)):
+            conflicts.append(path)
+        elif content != vault.read(path):
+            files |= {path: content, **({renamed[paths.fold(path)]: None} if paths.fold(path) in renamed else {})}
+    if not any(path.lower().endswith(".md") for path in (*conflicts, *refusal.left)):
+        files |= dict.fromkeys(unchanged)
+    return files, [*conflicts, *(path for path in deleted if path not in files)]
+
+
 @operation("refusals.list", "organization.browse", own_account)
 def list_refusals(call: Call, args: Paged) -> Listing[RefusalEntry]:
     """Your refused pushes, until you next push to that vault, and those whose secrets you are asked to allow."""
@@ -105,21 +128,10 @@ def ask(call: Call, args: ById) -> Done:
 @operation("refusals.rescue", "vault.rescue", _own_refusal, writes=True)
 def rescue(call: Call, args: ById) -> Rescued:
     """Save the pages of your refused push as one commit, without their secrets. Then clone the vault again."""
-    vault, screen = Vault.lock(call), Screen(call)
+    vault = Vault.lock(call)
     with call.read() as db:
         refusal = _load(db, args.id)
-    files, conflicts = dict[str, bytes | None](), []
-    for path, text in refusal.pages.items():
-        current = vault.read(path)
-        if text is None:
-            content, clean = None, current in (None, vault.repository.read(refusal.base, path))
-        else:
-            content, clean = vault.merge(refusal.base, path, text.encode())
-        if not clean or (content and not call.store.personal and screen.secrets(content)):
-            conflicts.append(path)
-        elif content != current:
-            vault.check_room(path)
-            files[path] = content
+    files, conflicts = _savable(vault, refusal)
     commit = vault.commit(files, "Save the pages of a refused push\n") if files else None
     if commit:
         vault.land(commit)

@@ -14,7 +14,7 @@ from policy.call import Call
 from policy.caller import Caller, Resource
 from policy.operation import operation
 from policy.resources import of_vault
-from vaults import packs, push_rules, push_warnings, refusals
+from vaults import packs, push_rules, push_warnings, rebases, refusals
 from vaults.catch_up import CatchUp
 from vaults.git import BRANCH, NO_COMMIT, Repository
 from vaults.paths import Commit
@@ -77,6 +77,7 @@ def fetch(call: Call, args: Fetch) -> Stream:
     if args.request is None:
         return Stream(chunks=iter([_repository(call).advertise("upload-pack", args.protocol)]))
     request = b"".join(args.request)
+    rebases.watch(call, _repository(call), request)
     return Stream(chunks=_repository(call).upload(request, args.protocol))
 
 
@@ -111,6 +112,7 @@ def push(call: Call, args: Receive) -> Received:
     vault.land(pushed.tip, pushed.notes, rows)
     if call.caller.kind == "human":
         refusals.clear(call.transaction(), call.store.id, call.caller.person_id)
+        rebases.clear(call)
     return Received(warnings=warnings)
 
 
