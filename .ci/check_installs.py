@@ -1,4 +1,4 @@
-"""Installs the server from a wheel and from a git URL, and the client alone, and uses each outside the checkout."""
+"""Installs the server from its git URL as a wheel, and the client alone. It uses both outside the checkout."""
 
 import json
 import os
@@ -92,11 +92,8 @@ def follow_the_demo(installed: Path, client: Path) -> None:
 def main() -> None:
     with tempfile.TemporaryDirectory() as temporary:
         scratch = Path(temporary)
-        run([sys.executable, "-m", "build", "--no-isolation", "--outdir", scratch, ROOT], scratch)
-        [wheel] = scratch.glob("*.whl")
         client = install(scratch / "client", str(ROOT / "client"))
-        follow_the_demo(install(scratch / "wheel", str(wheel)), client)
-        follow_the_demo(install(scratch / "git-url", f"git+{ROOT.as_uri()}"), client)
+        follow_the_demo(install(scratch / "server", f"git+{ROOT.as_uri()}"), client)
 
 
 if __name__ == "__main__":

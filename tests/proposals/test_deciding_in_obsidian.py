@@ -5,6 +5,11 @@ from tests.support.campus import PAGE, TEXT
 FILE, MORE = "proposals/2030-03-11-vpn.md", TEXT + "More\n"
 
 
+@pytest.fixture
+def cluster():
+    """This is about git. Other tests land pushes and decisions on both databases."""
+
+
 def setting(checkout, status, file=FILE, **others):
     """As Obsidian's properties editor would leave the file."""
     text = checkout.read(file).replace("status: open", f"status: {status}")

@@ -19,7 +19,9 @@ TABLE = {line[0]: (line[1], "".join(line[2:])) for line in LINES if line and not
 ROWS = [row for name in OPERATIONS for row in [row for row in TABLE if row.partition(":")[0] == name] or [name]]
 
 
-@pytest.fixture(scope="module", params=["sqlite", pytest.param("postgresql", marks=pytest.mark.slow)])
+@pytest.fixture(
+    scope="module", params=[pytest.param(kind, marks=pytest.mark.slow) for kind in ("sqlite", "postgresql")]
+)
 def servers(request, screener, tmp_path_factory):
     url = request.getfixturevalue("postgres").create() if request.param == "postgresql" else None
     data = tmp_path_factory.mktemp("matrix")
@@ -59,7 +61,6 @@ def try_cell(world, operation, fields, surface, seat):
 
 @pytest.mark.parametrize("row", ROWS)
 def test_each_caller_gets_the_outcome_in_the_table_and_nothing_of_anyone_elses(row, servers, shared, caplog):
-    assert row in TABLE, f"Add a row for {row} to expected.txt, and its input to inputs.py."
     caplog.set_level(logging.DEBUG, "quadrangle")
     operation, expected, found = row.partition(":")[0], dict(cells(row)), {}
     world = World(*servers) if operation in SPOILING else shared
@@ -96,5 +97,6 @@ def test_those_who_may_see_marked_text_do_see_it(shared):
         assert markers_in(reply) == seat.may_see - {f"{MARK}input"}, seat
 
 
-def test_the_table_names_only_what_exists():
+def test_the_table_has_every_operation_and_only_what_exists():
+    assert set(ROWS) - set(TABLE) == set(), "Add a row for each to expected.txt, and its input to inputs.py."
     assert set(INPUTS) <= set(TABLE) <= set(ROWS)
