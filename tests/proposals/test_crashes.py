@@ -29,6 +29,7 @@ def approve_and_be_killed(store, steward, proposal, when, root):
         process.kill()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("when", ["before", "after"])
 def test_a_kill_around_the_ref_moving_heals_on_restart(when, store, snapshot, screener, start, propose, pytestconfig):
     with Server(store.data, store.database_url, screener) as first:

@@ -71,6 +71,7 @@ class Teammate:
             self.sync()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("seed", "at_once"), [(1, 1), (2, 3)])
 def test_every_pushed_and_every_approved_edit_is_in_the_vault_and_no_other(campus, seed, at_once):
     for path in PAGES:
