@@ -32,11 +32,17 @@ def environment(**variables: str) -> dict[str, str]:
     return inherited | variables
 
 
-def install(folder: Path, requirement: str) -> Path:
+def size_of(folder: Path) -> int:
+    return sum(file.lstat().st_size for file in folder.rglob("*"))
+
+
+def install(folder: Path, requirement: str, most_bytes: float = float("inf")) -> Path:
     run([sys.executable, "-m", "venv", folder], folder.parent)
+    empty = size_of(folder)
     run([folder / "bin/pip", "install", "--quiet", "-c", ROOT / "constraints.txt", requirement], folder)
-    size = sum(file.lstat().st_size for file in folder.rglob("*"))
+    size = size_of(folder) - empty
     print(f"{folder.name}: installed, {size / 1e6:.0f} MB", flush=True)
+    assert size < most_bytes, f"{folder.name} has grown past {most_bytes / 1e6:.0f} MB"
     return folder
 
 
@@ -88,11 +94,17 @@ def follow_the_demo(installed: Path, client: Path) -> None:
         assert shown["items"], shown
         assert len(shown["periods"]) == 4, shown
 
+        # These two load every library and file that the client's own package must bring.
+        (client / "notes.jsonl").write_text('{"text": "A note"}')
+        alone = {"QUADRANGLE_URL": url, "QUADRANGLE_TOKEN": token, "HERMES_HOME": str(client), "no_proxy": "*"}
+        assert "1 new" in run("bin/quadrangle import jsonl notes.jsonl", client, **alone)
+        assert "plugin.yaml" in run("bin/quadrangle connect hermes --dry-run", client, **alone)
+
 
 def main() -> None:
     with tempfile.TemporaryDirectory() as temporary:
         scratch = Path(temporary)
-        client = install(scratch / "client", str(ROOT / "client"))
+        client = install(scratch / "client", str(ROOT / "client"), most_bytes=30e6)
         follow_the_demo(install(scratch / "server", f"git+{ROOT.as_uri()}"), client)
 
 

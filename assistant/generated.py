@@ -29,7 +29,7 @@ def render(generating: Generating) -> None:
     with call.read() as db:
         match generating.path.removesuffix(".md").split("/")[1:]:
             case ["journal", day]:
-                lines = _journal(call, db, day)
+                lines = journal(call, db, day)
             case ["decisions"]:
                 lines = _decision_log(call, db)
             case ["facts"]:
@@ -52,7 +52,7 @@ def list_pages(listing: ListingGenerated) -> None:
     listing.paths += [f"{FOLDER}/{name}.md" for name in {"decisions", "facts", *names}]
 
 
-def _journal(call: Call, db: TenantSession, name: str) -> Iterator[str]:
+def journal(call: Call, db: TenantSession, name: str) -> Iterator[str]:
     zone, events = call.caller.time_zone, []
     with suppress(ValueError, OverflowError):
         day = date.fromisoformat(name)

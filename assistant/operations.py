@@ -1,25 +1,29 @@
-"""Context for a prompt, and the reasons for a decision."""
+"""Context for a prompt, a day's journal, and the reasons for a decision."""
 
-from datetime import datetime
-from typing import cast
+from datetime import date, datetime
+from typing import Any, cast
 
 from pydantic import Field
 
-from assistant import decisions
+from assistant import decisions, generated
 from assistant.packet import Packet, Piece, key_of
 from assistant.pieces import Pieces
 from core import limits
 from core.database import TenantSession
 from core.shapes import Input, Line, Output
+from memory import log
+from memory.operations.events import Label
 from policy.call import Call
 from policy.operation import operation
-from policy.resources import own_account
+from policy.resources import own_account, own_store
 from recall import receipts
+from recall.index import TURNS_IN_A_THREAD
 from recall.models import Receipt
 from recall.reach import Reach
 from recall.search import Hit, search
 
 _PROMPT_READ, _TRIGGERED, _REMEMBERED = 2000, 12, 400
+_JOURNAL_PART = 20_000
 
 
 class Ask(Input):
@@ -27,6 +31,13 @@ class Ask(Input):
     budget: int = Field(8000, ge=0, le=200_000, description="The most characters of `text`.")
     project: Line | None = Field(None, description="Add where this project's work stands, to resume it.")
     cursor: str | None = Field(None, max_length=100, description="From an earlier reply: get only what has changed.")
+    brief: bool = Field(
+        True,
+        description="With a `cursor` that still holds, false leaves out the brief, and limits what is new to notes, "
+        "decisions and recaps."
+        "",
+    )
+    session: Label | None = Field(None, description="Leave out this session's events, which you have already.")
 
 
 class Included(Output):
@@ -36,6 +47,7 @@ class Included(Output):
     vault: str
     path: str | None
     at: datetime | None
+    private: bool
 
 
 class Context(Output):
@@ -45,6 +57,17 @@ class Context(Output):
     complete: bool = Field(description="False if `text` has only what changed. True replaces all that came before.")
     withheld: list[str]
     cursor: str = Field(description="Also the id of this packet's receipt.")
+
+
+class Day(Input):
+    day: date | None = Field(None, description="Such as `2030-03-11`, in the person's time zone. The default is today.")
+    offset: int = Field(0, ge=0, description="The `next_offset` of the part before.")
+
+
+class Journal(Output):
+    day: date
+    text: str = Field(description="Empty if nothing was recorded.")
+    next_offset: int | None = Field(description="A long day comes in parts.")
 
 
 class Choice(Input):
@@ -71,7 +94,9 @@ def _earlier(db: TenantSession, call: Call, cursor: str | None) -> Receipt | Non
 def _included(section: str, piece: Piece, reach: Reach) -> Included:
     id_, path = (piece.source if piece.origin in origins else None for origins in (("event", "fact"), ("page",)))
     vault = reach.vaults.get(piece.store_id, "me")
-    return Included(section=section, origin=piece.origin, id=id_, vault=vault, path=path, at=piece.at)
+    return Included(
+        section=section, origin=piece.origin, id=id_, vault=vault, path=path, at=piece.at, private=piece.private
+    )
 
 
 @operation("context.get", "organization.use", own_account, agents=True)
@@ -82,20 +107,17 @@ def get_context(call: Call, args: Ask) -> Context:
     reach, prompt = Reach.of(call), (args.prompt or "").strip()
     # A long prompt is mostly pasted material, with the request at one end.
     query = prompt if len(prompt) <= _PROMPT_READ else f"{prompt[: _PROMPT_READ // 2]}\n{prompt[-_PROMPT_READ // 2 :]}"
-    triggered = search(call, reach, query, _TRIGGERED).relevant if query else []
+    triggered = _triggered(call, reach, query, args.session) if query else []
     with call.read() as db:
-        pieces, earlier = Pieces(call, db, reach), _earlier(db, call, args.cursor)
+        pieces, earlier = Pieces(call, db, reach, args.session), _earlier(db, call, args.cursor)
         held = [cast(receipts.Line, line) for line in (earlier.lines if earlier else []) if "version" in line]
         packet = Packet(args.budget, {key_of(line): line["version"] for line in held}, pieces.objection)
-        packet.add("Profile", "in the brief", pieces.profile(), until=0.25)
-        packet.add("Long-term facts", "in the brief", pieces.lasting_facts(), until=0.25)
-        packet.add("Patterns", "in the brief", pieces.patterns(), until=0.3)
-        packet.add("Yesterday", "in the brief", pieces.day(1), until=0.36, each=200)
-        packet.add("Today", "in the brief", pieces.day(0), until=0.45, each=200)
+        if args.brief or earlier is None:
+            _add_brief(packet, pieces)
         brief_length = len(packet.text)
         packet.add("Right now", "current", [*pieces.temporary_facts(), *pieces.commitments()], until=0.6)
         if earlier:
-            _add_changes(packet, pieces, held, earlier.at)
+            _add_changes(packet, pieces, held, earlier.at, args.brief)
         if args.project:
             packet.add("The project so far", receipts.RESUMED, pieces.project(args.project), until=0.8 if query else 1)
         packet.add("Related to the prompt", receipts.MATCHED, map(pieces.of_passage, triggered), each=1000)
@@ -112,12 +134,41 @@ def get_context(call: Call, args: Ask) -> Context:
     )
 
 
-def _add_changes(packet: Packet, pieces: Pieces, held: list[receipts.Line], since: datetime) -> None:
+def _triggered(call: Call, reach: Reach, query: str, session: str | None) -> list[Any]:
+    """A session's own turns match its prompts best, so twice as many are sought when those are left out."""
+    if session is None:
+        return search(call, reach, query, _TRIGGERED).relevant
+    thread = log.slot_of(call.caller.person_id, session, 0) // TURNS_IN_A_THREAD
+    found = search(call, reach, query, 2 * _TRIGGERED).relevant
+    return [each for each in found if each.slot is None or each.slot // TURNS_IN_A_THREAD != thread][:_TRIGGERED]
+
+
+def _add_brief(packet: Packet, pieces: Pieces) -> None:
+    packet.add("Profile", "in the brief", pieces.profile(), until=0.25)
+    packet.add("Long-term facts", "in the brief", pieces.lasting_facts(), until=0.25)
+    packet.add("Patterns", "in the brief", pieces.patterns(), until=0.3)
+    packet.add("Yesterday", "in the brief", pieces.day(1), until=0.36, each=200)
+    packet.add("Today", "in the brief", pieces.day(0), until=0.45, each=200)
+
+
+def _add_changes(packet: Packet, pieces: Pieces, held: list[receipts.Line], since: datetime, brief: bool) -> None:
     given, why = {key_of(line) for line in held}, "changed since the cursor"
     packet.add("No longer true", why, pieces.ended(line["source"] for line in held), until=0.7)
     pages = pieces.pages(line["source"] for line in held if line["origin"] == "page")
     packet.add("Pages that changed", why, (piece for piece in pages if piece.key in given), until=0.75, each=1000)
-    packet.add("Newly recorded", why, pieces.recorded_since(since), until=0.8, each=200)
+    packet.add(
+        "Newly recorded", why, pieces.recorded_since(since, everything=brief), until=0.8 if brief else 0.4, each=200
+    )
+
+
+@operation("journal.get", "memory.read", own_store, agents=True)
+def get_journal(call: Call, args: Day) -> Journal:
+    """What happened on one day, in order and as Markdown: notes, decisions, recaps, conversations and meetings."""
+    day = args.day or call.now.astimezone(call.caller.time_zone).date()
+    with call.read() as db:
+        text = "\n".join(generated.journal(call, db, day.isoformat()))
+    end = args.offset + _JOURNAL_PART
+    return Journal(day=day, text=text[args.offset : end], next_offset=end if end < len(text) else None)
 
 
 @operation("decisions.why", "organization.use", own_account, agents=True)

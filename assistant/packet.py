@@ -24,6 +24,7 @@ class Piece:
     at: datetime | None = None
     part: int = 0
     type: str | None = None
+    private: bool = False
 
     @property
     def key(self) -> Key:

@@ -29,11 +29,13 @@ _UNDATED_COMMITMENT, _OVERDUE, _OLDEST_COMMITMENT = timedelta(days=14), timedelt
 class Pieces:
     """It reads the personal store only if the reach includes it."""
 
-    def __init__(self, call: Call, db: TenantSession, reach: Reach) -> None:
+    def __init__(self, call: Call, db: TenantSession, reach: Reach, without_session: str | None = None) -> None:
         self._call, self._db, self._reach, self._zone = call, db, reach, call.caller.time_zone
         self._today = call.now.astimezone(self._zone).date()
         allowed = [] if call.caller.person_id in reach.vaults else [col(Event.id).is_(None)]
         self._events = log.visible(call.caller).where(*allowed)
+        if without_session is not None:
+            self._events = self._events.where(col(Event.session).is_distinct_from(without_session))
         self._facts = [] if allowed else db.exec(facts.visible(call.caller).where(col(Fact.disputes).is_(None))).all()
         self._holding = [fact for fact in self._facts if timeline.holds(fact, call.now)]
         still_true = {(fact.subject_key, fact.predicate_key, timeline.value_key(fact.value)) for fact in self._holding}
@@ -85,10 +87,12 @@ class Pieces:
             if current and event.id not in closed:
                 yield self._of_event(event, f", due {due}" if due else "")
 
-    def recorded_since(self, moment: datetime) -> Iterator[Piece]:
+    def recorded_since(self, moment: datetime, *, everything: bool) -> Iterator[Piece]:
         newest = self._db.exec(self._events.order_by(col(Event.position).desc()).limit(_NEWEST + 1)).all()
         new = [event for event in newest if event.recorded_at > moment]
-        if len(new) > _NEWEST:
+        if not everything:
+            new = [event for event in new if event.type in _NOTABLE and event.at > moment - timedelta(days=1)]
+        elif len(new) > _NEWEST:
             more = f"More was recorded after {moment:%Y-%m-%dT%H:%M:%SZ} than is shown. memory.list has it all."
             yield Piece(new[0].store_id, "profile", "overflow", "notice", more)
         yield from map(self._of_event, new[:_NEWEST])
@@ -131,9 +135,8 @@ class Pieces:
         else:
             label = self._label(passage.type, passage.at, passage.channel, passage.actor)
         text = quoted(passage.text) if passage.origin == "page" else passage.text
-        return Piece(
-            passage.store_id, passage.origin, passage.source, label, text, passage.at, passage.part, passage.type
-        )
+        details = (passage.at, passage.part, passage.type, passage.private)
+        return Piece(passage.store_id, passage.origin, passage.source, label, text, *details)
 
     def objection(self, piece: Piece) -> str | None:
         """An event that has an ended fact's value, as its evidence or beside its subject or predicate, stays out.
@@ -164,11 +167,13 @@ class Pieces:
         label = f"fact, since {self._date(fact.valid_from)}"
         label += f", through {self._date(fact.valid_until - timedelta(seconds=1))}" if fact.valid_until else ""
         label += f", confidence {fact.confidence:g}" if fact.confidence < 1 else ""
-        return Piece(fact.store_id, "fact", fact.id, label, facts.sentence(fact), fact.valid_from)
+        return Piece(fact.store_id, "fact", fact.id, label, facts.sentence(fact), fact.valid_from, private=fact.private)
 
     def _of_event(self, event: Event, more: str = "") -> Piece:
         label = self._label(event.type, event.at, event.source, event.actor) + more
-        return Piece(event.store_id, "event", event.id, label, event.text, event.at, type=event.type)
+        return Piece(
+            event.store_id, "event", event.id, label, event.text, event.at, type=event.type, private=event.private
+        )
 
     def _label(self, type_: str | None, at: datetime, source: str | None, actor: str | None) -> str:
         details = (type_, self._date(at), source and f"from {source}", actor and f"by {actor}")

@@ -123,12 +123,18 @@ def _confirm(fact: Fact, again: Fact) -> None:
         fact.locked, fact.unaided = again.locked, fact.unaided or again.unaided
 
 
+def takes_many(db: TenantSession, store_id: str, predicate: str) -> bool | None:
+    """None for a predicate that no fact has."""
+    alike = select(Fact.many).where(Fact.store_id == store_id, Fact.predicate_key == predicate_key(predicate))
+    return db.exec(alike.limit(1)).first()
+
+
 def _cardinality(db: TenantSession, new: Fact, many: bool | None) -> bool:
     """Whether the predicate takes many values. Changing that rearranges every subject that has it."""
     alike = select(Fact).where(Fact.store_id == new.store_id, Fact.predicate_key == new.predicate_key)
-    first = db.exec(alike.limit(1)).first()
-    if first is None or many is None or many == first.many:
-        return first.many if first else bool(many)
+    settled = takes_many(db, new.store_id, new.predicate)
+    if settled is None or many is None or many == settled:
+        return bool(many) if settled is None else settled
     facts = db.exec(alike).all()
     if not new.locked and any(fact.locked for fact in facts):
         raise Conflict("many: your owner has used this predicate the other way, and only they can change that.")
@@ -155,6 +161,7 @@ def _names(fact: Fact) -> Iterator[Named]:
     stated = KINDS.get(folded(fact.value).removeprefix("a ")) if fact.predicate_key in _STATES_A_KIND else None
     if is_name(fact.subject):
         yield named(fact.subject, stated or subject, "subject")
-    looks_like_a_name = len(fact.value.split()) <= _LONGEST_NAMED_VALUE and (value or fact.value[0].isupper())
+    hinted = value or fact.many or fact.value[0].isupper()
+    looks_like_a_name = hinted and len(fact.value.split()) <= _LONGEST_NAMED_VALUE
     if looks_like_a_name and not stated and is_name(fact.value):
         yield named(fact.value, None, "value") if key_of(fact.value) in KNOWN else named(fact.value, value, "value")

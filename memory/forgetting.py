@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from sqlmodel import col, delete, or_, select
 
 from core.database import TenantSession, in_batches
-from memory import facts
+from memory import facts, recaps
 from memory.models import Alias, Blob, Event, Evidence, Fact, Stub
 from recall import index, keywords, receipts
 from recall.models import Mention, Passage
@@ -32,6 +32,7 @@ class Doomed:
 
 
 def reached_from(db: TenantSession, store_id: str, events: Sequence[Event], named: Sequence[Fact]) -> Doomed:
+    events = [*events, *recaps.quoting(db, store_id, events)]
     ids, support = {event.id for event in events}, dict[str, set[str]]()
     for fact_id, event_id in db.exec(select(Evidence.fact_id, Evidence.event_id).where(Evidence.store_id == store_id)):
         support.setdefault(fact_id, set()).add(event_id)

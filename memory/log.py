@@ -1,6 +1,5 @@
 """The one write path into the event log."""
 
-import hashlib
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -11,7 +10,8 @@ from sqlmodel.sql.expression import SelectOfScalar
 
 from core.database import TenantSession
 from core.errors import NotFound
-from memory.models import Blob, Event, EventKey
+from memory.keys import Keys
+from memory.models import Blob, Event
 from policy.caller import Caller
 from recall import index
 from recall.names import LONGEST_NAME, Named, is_name, named
@@ -32,10 +32,10 @@ _LAST_TURN = select(func.max(Event.turn)).where(*_OWN, Event.session == bindpara
 
 @dataclass(frozen=True)
 class Pending:
-    """An event that is ready to store, as a plain row since a batch has a thousand. `key` is as the caller sent it."""
+    """An event that is ready to store, as a plain row since a batch has a thousand."""
 
     row: Row
-    key: str | None
+    keys: Sequence[str]
     passages: list[index.Prepared]
 
 
@@ -77,17 +77,12 @@ def passages_of(event: Row, attached: str = "") -> list[index.Prepared]:
 
 def append(db: TenantSession, store_id: str, events: Sequence[Pending]) -> list[str]:
     """Store events in order and return their ids. One with a known key gets the first id and is not stored."""
-    hashes = {event.key: _hash(store_id, event.key) for event in events if event.key is not None}
-    keys = select(EventKey.hash, EventKey.event_id).where(EventKey.store_id == store_id)
-    known = dict(db.exec(keys.where(col(EventKey.hash).in_(hashes.values()))).all()) if hashes else {}
-    ids = [
-        each.row["id"] if each.key is None else known.setdefault(hashes[each.key], each.row["id"]) for each in events
-    ]
+    keys = Keys(db, store_id, [event.keys for event in events])
+    ids = [keys.claim(event.keys, event.row["id"]) for event in events]
     new = [event for event, id_ in zip(events, ids, strict=True) if event.row["id"] == id_]
     _number(db, store_id, [event.row for event in new])
     db.insert_many(Event, [event.row for event in new])
-    keyed = [(store_id, hashes[event.key], event.row["id"]) for event in new if event.key is not None]
-    db.insert_plain(EventKey, ("store_id", "hash", "event_id"), keyed)
+    keys.save(db)
     _index(db, store_id, new)
     return ids
 
@@ -97,13 +92,17 @@ def reindex(db: TenantSession, store_id: str, events: Sequence[Event]) -> None:
     attached = dict(db.exec(texts.where(col(Blob.hash).in_({event.attachment for event in events}))).all())
     rows = [event.model_dump() for event in events]
     index.remove(db, store_id, "event", [event.id for event in events])
-    _index(db, store_id, [Pending(row, None, passages_of(row, attached.get(row["attachment"], ""))) for row in rows])
+    _index(db, store_id, [Pending(row, (), passages_of(row, attached.get(row["attachment"], ""))) for row in rows])
+
+
+def slot_of(store_id: str, session: str, turn: int) -> int:
+    return index.slot_of(f"{store_id} {session}", turn)
 
 
 def _index(db: TenantSession, store_id: str, events: Sequence[Pending]) -> None:
     for event in (event for event in events if event.row["session"]):
         for each in event.passages:
-            each.passage["slot"] = index.slot_of(f"{store_id} {event.row['session']}", event.row["turn"])
+            each.passage["slot"] = slot_of(store_id, event.row["session"], event.row["turn"])
     index.add(db, store_id, [each for event in events for each in event.passages])
 
 
@@ -128,10 +127,20 @@ def _stated_names(event: Row) -> Iterator[Named]:
         yield named(decision[:LONGEST_NAME], "decision", "decision")
 
 
+def quotes_of(data: dict[str, Any] | None) -> list[str]:
+    """The ids of the turns that a recap quotes."""
+    return _strings({"data": data}, "quotes")
+
+
 def _decision(event: Row) -> str | None:
+    """One that a recap only quotes is in the log already."""
+    return None if event["type"] == "recap" and quotes_of(event["data"]) else decision_in(event["text"], event["type"])
+
+
+def decision_in(text: str, type_: str | None) -> str | None:
     """The sentence that states one. A question does not, nor does "we have not decided"."""
-    text: str = event["text"].strip()
-    if event["type"] == "decision":
+    text = text.strip()
+    if type_ == "decision":
         return _SENTENCE_END.split(text, 1)[0]
     sentences = _SENTENCE_END.split(text) if _DECIDED.search(text.lower()) else ()
     stating = (each for each in sentences if _DECIDED.search(each.lower()) and not _UNDECIDED.search(each.lower()))
@@ -142,7 +151,3 @@ def _strings(event: Row, name: str) -> list[str]:
     value = (event["data"] or {}).get(name)
     values = value if isinstance(value, list) else [value]
     return [each.replace("\0", " ") for each in values[:30] if isinstance(each, str) and each.strip()]
-
-
-def _hash(store_id: str, key: str) -> str:
-    return hashlib.sha256(f"{store_id} {key}".encode()).hexdigest()

@@ -39,7 +39,7 @@ class Event(TenantTable, table=True):
 
 
 class EventKey(TenantTable, table=True):
-    """The hash of an event's `key`. It outlives a forgotten event, so that a second import does not bring it back."""
+    """The hash of an event's or a fact's `key`. It outlives the item, so a second import does not bring it back."""
 
     __tablename__ = "event_keys"
 

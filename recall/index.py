@@ -2,7 +2,7 @@
 
 import hashlib
 from collections import Counter
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, Literal
@@ -98,6 +98,14 @@ def add(db: TenantSession, store_id: str, prepared: Sequence[Prepared]) -> None:
     mentions = [(id_, store_id, *name) for id_, each in numbered for name in each.names]
     db.insert_plain(Mention, ("passage_id", "store_id", *Named._fields), mentions)
     _account(db, store_id, [(id_, each.passage["private"], each.passage["length"]) for id_, each in numbered], +1)
+
+
+def date_pages(db: TenantSession, store_id: str, times: Mapping[str, datetime | None]) -> None:
+    """Give these pages a time, if they have none."""
+    own = update(Passage).where(col(Passage.store_id) == store_id, col(Passage.origin) == "page")
+    for path, at in times.items():
+        undated = own.where(col(Passage.source) == path, col(Passage.at).is_(None))
+        db.exec(undated.values(at=at), execution_options={"synchronize_session": False})
 
 
 def remove(db: TenantSession, store_id: str, origin: Origin, sources: Collection[str]) -> None:

@@ -24,7 +24,7 @@ _OPENING = """\
 | Surface | Address | Credential |
 |---|---|---|
 | HTTP | `POST /api/v1/<operation>`, JSON in and out, described at `/openapi.json` | `Authorization: Bearer TOKEN` |
-| MCP | `/mcp`, stateless; the operations for agents are its tools, with `_` for `.` | The same |
+| MCP | `/mcp`, stateless; the operations for agents are [its tools](agents.md#mcp), with `_` for `.` | The same |
 | Git | `/git/<org>/<vault>.git`, branch `main` | Any user name, and a token as the password |
 | Health | `GET /healthz`, `GET /readyz` | None |
 

@@ -9,6 +9,7 @@ from tenancy.operations import (
     departments,
     grants,
     leaving,
+    logins,
     me,
     members,
     organizations,
@@ -22,7 +23,7 @@ from tenancy.operations import (
 
 FEATURE = Feature(
     operations=operations_in(
-        *(me, leaving, organizations, people, sign_ins, tokens),
+        *(me, leaving, organizations, people, sign_ins, logins, tokens),
         *(departments, members, grants, zones, screening, audit, upkeep),
     ),
     holdings=[

@@ -108,7 +108,7 @@ class Token(TenantTable, table=True):
 
 
 class Code(TenantTable, table=True):
-    """The secret in a one-time link. `use` is `invitation`, or the use of the sign-in that it starts."""
+    """The secret in a one-time link. `use` is `invitation`, `login`, or the use of the sign-in that it starts."""
 
     __tablename__ = "codes"
 

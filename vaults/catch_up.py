@@ -2,13 +2,13 @@
 
 from dataclasses import dataclass, field
 
-from sqlmodel import bindparam, col, delete
+from sqlmodel import bindparam, col, delete, select
 
 from core.database import TenantSession, in_batches
 from recall import index
 from vaults import pages, paths
 from vaults.git import FILES, Entry, Repository
-from vaults.models import Head, Link, Name, Page
+from vaults.models import Head, Imported, Link, Name, Page
 
 _DELETE = {
     table: delete(table)
@@ -24,6 +24,7 @@ class CatchUp:
     """The rows that take a vault's index to `commit`. Reading them from git comes first, outside any transaction."""
 
     store_id: str
+    personal: bool
     commit: str
     touched: list[str]
     rows: list[Page | Link | Name] = field(default_factory=list)
@@ -38,7 +39,7 @@ class CatchUp:
         cls, repository: Repository, store_id: str, personal: bool, new: str, changes: list[Entry]
     ) -> "CatchUp":
         entries = [entry for entry in changes if paths.is_shown(entry.path)]
-        update = cls(store_id, new, [entry.path for entry in entries])
+        update = cls(store_id, personal, new, [entry.path for entry in entries])
         present = [entry for entry in entries if entry.mode in FILES]
         files = [entry for entry in present if paths.is_page(entry.path)]
         update.rows += (
@@ -47,13 +48,13 @@ class CatchUp:
             if not paths.is_page(entry.path)
         )
         for entry, content in zip(files, repository.contents([entry.object_id for entry in files]), strict=True):
-            update._add(entry.path, pages.text_of(content), personal)
+            update._add(entry.path, pages.text_of(content))
         return update
 
-    def _add(self, path: str, text: str, personal: bool) -> None:
+    def _add(self, path: str, text: str) -> None:
         page = pages.parse(path, text)
         # Once a team has a page, it is the team's whatever it says; screening is what warns about that.
-        private = personal and page.private
+        private = self.personal and page.private
         self.rows.append(
             Page(
                 store_id=self.store_id,
@@ -85,3 +86,12 @@ class CatchUp:
         for table in _DELETE:
             db.insert_many(table, [row.model_dump() for row in self.rows if isinstance(row, table)])
         index.add(db, self.store_id, self.passages)
+        if self.personal:
+            date_imported_pages(db, self.store_id, self.touched)
+
+
+def date_imported_pages(db: TenantSession, store_id: str, touched: list[str]) -> None:
+    """A page that states no date has that of the file that it came from, since its bytes are never changed."""
+    for batch in in_batches(touched):
+        known = select(Imported.path, Imported.modified_at).where(Imported.store_id == store_id)
+        index.date_pages(db, store_id, dict(db.exec(known.where(col(Imported.path).in_(batch))).all()))

@@ -4,12 +4,13 @@ from core.models import Holding
 from policy.feature import Feature, operations_in
 from recall.index import Rebuilding
 from tenancy.operations.leaving import Erasing
-from vaults.models import Allowance, Divergence, Head, Intent, Link, Mirror, Name, Page, Purged, Refusal
+from vaults.models import Allowance, Divergence, Head, Imported, Intent, Link, Mirror, Name, Page, Purged, Refusal
 from vaults.operations import (
     editing,
     findings,
     health,
     history,
+    importing,
     lifecycle,
     mirrors,
     pages,
@@ -22,10 +23,11 @@ from vaults.vault import Landed
 
 FEATURE = Feature(
     operations=operations_in(
-        lifecycle, pages, editing, history, health, transport, refusals, findings, mirrors, purging
+        lifecycle, pages, editing, importing, history, health, transport, refusals, findings, mirrors, purging
     ),
     holdings=[
         *(Holding(table, person="store_id", derived=True) for table in (Head, Page, Link, Name, Intent)),
+        Holding(Imported, person="store_id"),
         Holding(Refusal, person="person_id"),
         Holding(Divergence, person="person_id", derived=True),
         Holding(Allowance, person="person_id", kept=True),

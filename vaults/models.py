@@ -7,6 +7,7 @@ from sqlmodel import JSON, Field, Index
 
 from core.ids import new_id
 from core.models import TenantTable
+from policy.caller import Caller
 
 
 class Head(TenantTable, table=True):
@@ -32,6 +33,9 @@ class Page(TenantTable, table=True):
     private: bool
     locked: bool
     tags: list[str] = Field(sa_type=JSON)
+
+    def is_closed_to(self, caller: Caller) -> bool:
+        return (self.locked and caller.kind == "agent") or (self.private and not caller.sees_private)
 
 
 class Link(TenantTable, table=True):
@@ -135,3 +139,14 @@ class Intent(TenantTable, table=True):
     entry: dict[str, Any] = Field(sa_type=JSON)
     retry_id: str | None
     notes: dict[str, Any] = Field(sa_type=JSON)
+
+
+class Imported(TenantTable, table=True):
+    """A file as it was when it was last imported. Comparing hashes tells which side has changed since."""
+
+    __tablename__ = "imported_files"
+
+    store_id: str = Field(primary_key=True, foreign_key="stores.id")
+    path: str = Field(primary_key=True)
+    hash: str
+    modified_at: datetime | None

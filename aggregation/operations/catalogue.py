@@ -55,7 +55,7 @@ def set_catalogue(call: Call, args: Catalogue) -> Done:
 
 @operation("catalogue.list", "organization.use", own_account, agents=True)
 def list_catalogue(call: Call, args: Paged) -> Listing[TopicEntry]:
-    """The topics that a signal can name."""
+    """The topics that a signal can name: the pain points, vendors and use cases that the organization counts."""
     with call.read() as db:
         topics, after = page_of(db, select(Topic), [Topic.kind, Topic.topic], args)
     return Listing(items=[TopicEntry.model_validate(topic) for topic in topics], next=after)

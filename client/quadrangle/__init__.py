@@ -1,6 +1,20 @@
 """The client for people and agents. It speaks only HTTP."""
 
-from quadrangle.client import Client
+from typing import TYPE_CHECKING
+
 from quadrangle.errors import QuadrangleError
+
+# A hook runs before every prompt, and importing the client would double its time.
+if TYPE_CHECKING:
+    from quadrangle.client import Client
+else:
+
+    def __getattr__(name: str) -> object:
+        if name != "Client":
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        from quadrangle.client import Client
+
+        return Client
+
 
 __all__ = ["Client", "QuadrangleError"]

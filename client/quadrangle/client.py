@@ -2,6 +2,7 @@
 
 import json
 import re
+import time
 from collections.abc import Iterator
 from typing import Any, Self
 from urllib.parse import quote
@@ -9,18 +10,22 @@ from urllib.parse import quote
 import httpx2
 
 from quadrangle import profile
-from quadrangle.errors import QuadrangleError
+from quadrangle.api import Operations
+from quadrangle.errors import QuadrangleError, reply_or_error
 
 
-class Client:
-    def __init__(self, url: str, token: str, *, timeout: float = 60) -> None:
-        self.url, token = url.strip().rstrip("/"), token.strip()
+class Client(Operations):
+    """Each operation is a typed method, such as `client.memory.record(events=[...])`."""
+
+    def __init__(self, url: str, token: str | None, *, timeout: float = 60) -> None:
+        self.url, self.token = url.strip().rstrip("/"), (token or "").strip()
         if not re.match(r"https?://[^/]", self.url, re.IGNORECASE):
             raise QuadrangleError("invalid", "The server's address must start with https:// or http://.")
-        if not re.fullmatch(r"[!-~]+", token):
+        if token is not None and not re.fullmatch(r"[!-~]+", self.token):
             raise QuadrangleError("unauthenticated", "That is not a token. Copy it again, without anything around it.")
-        self.token = token
-        self._http = httpx2.Client(headers={"Authorization": f"Bearer {token}"}, timeout=timeout)
+        headers = {"Content-Type": "application/json"} | ({"Authorization": f"Bearer {self.token}"} if token else {})
+        self._http = httpx2.Client(headers=headers, timeout=timeout)
+        super().__init__(self.call)
 
     @classmethod
     def from_environment(cls) -> Self:
@@ -39,27 +44,30 @@ class Client:
 
     def call(self, operation: str, /, *, idempotency_key: str | None = None, **fields: Any) -> dict[str, Any]:
         """Run one operation. A write that is repeated with the same `idempotency_key` takes effect once."""
-        headers = {"Content-Type": "application/json"}
-        if idempotency_key is not None:
-            headers["Idempotency-Key"] = quote(str(idempotency_key))
-        address = f"{self.url}/api/v1/{quote(operation, safe='', errors='replace')}"
+        headers = {} if idempotency_key is None else {"Idempotency-Key": quote(str(idempotency_key))}
+        reply = self.post(f"/api/v1/{quote(operation, safe='', errors='replace')}", fields, headers)
+        return reply_or_error(self.url, reply.status_code, reply.headers.get("content-type"), reply.content)
+
+    def call_patiently(self, operation: str, /, **fields: Any) -> dict[str, Any]:
+        """The same, waiting out the rate limit."""
+        while True:
+            try:
+                return self.call(operation, **fields)
+            except QuadrangleError as error:
+                if error.code != "rate_limited":
+                    raise
+                time.sleep(error.problem["retry_after"])
+
+    def post(self, path: str, body: object, headers: dict[str, str]) -> httpx2.Response:
         try:
-            reply = self._http.post(address, content=json.dumps(fields), headers=headers)
+            return self._http.post(self.url + path, content=json.dumps(body), headers=headers)
         except (httpx2.HTTPError, httpx2.InvalidURL) as error:
             raise QuadrangleError("unreachable", f"Cannot reach {self.url}: {error}") from error
-        kind = reply.headers.get("content-type")
-        if reply.status_code == 200 and kind == "application/json":
-            return dict(reply.json())
-        if kind == "application/problem+json":
-            raise QuadrangleError(**reply.json())
-        raise QuadrangleError(
-            "unreachable", f"{self.url} answered with status {reply.status_code}, and not as Quadrangle. Check the URL."
-        )
 
     def items(self, operation: str, /, **fields: Any) -> Iterator[dict[str, Any]]:
         """Every item of a list, fetched a page at a time."""
         while True:
-            page = self.call(operation, **fields)
+            page = self.call_patiently(operation, **fields)
             yield from page["items"]
             if page["next"] is None:
                 return

@@ -2,10 +2,8 @@
 
 import base64
 import re
-import time
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
 from quadrangle.client import Client
 from quadrangle.errors import QuadrangleError
@@ -29,24 +27,13 @@ def _files(client: Client) -> Iterator[tuple[str, bytes]]:
     listed = (client.items("pages.list", vault="me", folder=folder, limit=1000) for folder in (None, "generated"))
     embedded = set()
     for path in dict.fromkeys(page["path"] for pages in listed for page in pages):
-        page = _patiently(client, "pages.get", vault="me", path=path)
+        page = client.call_patiently("pages.get", vault="me", path=path)
         embedded.update(page["attachments"])
         yield path, page["content"].encode()
     for path in sorted(embedded):
-        yield path, base64.b64decode(_patiently(client, "files.get", vault="me", path=path)["content"])
+        yield path, base64.b64decode(client.call_patiently("files.get", vault="me", path=path)["content"])
     for event in list(client.items("memory.list", type="attachment", limit=1000)):
         if event["attachment"]:
-            file = _patiently(client, "attachments.get", id=event["id"])
+            file = client.call_patiently("attachments.get", id=event["id"])
             name = re.sub(r"[^\w. -]", "_", file["name"])[-60:]
             yield f"generated/attachments/{file['hash'][:8]} {name}", base64.b64decode(file["content"])
-
-
-def _patiently(client: Client, operation: str, /, **fields: Any) -> dict[str, Any]:
-    """Years of journals are more calls than the rate limit allows at once."""
-    while True:
-        try:
-            return client.call(operation, **fields)
-        except QuadrangleError as error:
-            if error.code != "rate_limited":
-                raise
-            time.sleep(error.problem["retry_after"])

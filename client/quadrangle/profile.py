@@ -2,30 +2,31 @@
 
 import json
 import os
-import tempfile
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
-from platformdirs import user_config_path
-
+from quadrangle import files
 from quadrangle.errors import QuadrangleError
 
 
 @dataclass(frozen=True)
 class Profile:
+    """`own` says that the token was made for this profile, so nothing else depends on it."""
+
     url: str
     token: str = field(repr=False)
+    own: bool = False
 
 
 def location() -> Path:
-    return user_config_path("quadrangle") / "profile.json"
+    return files.config_folder() / "profile.json"
 
 
 def current() -> Profile:
     url, token = os.environ.get("QUADRANGLE_URL", "").rstrip("/"), os.environ.get("QUADRANGLE_TOKEN")
     if url and token:
         return Profile(url, token)
-    saved = _saved()
+    saved = read()
     # A saved token goes only to the server that it was saved for.
     if saved is None or url not in ("", saved.url):
         raise QuadrangleError(
@@ -36,16 +37,13 @@ def current() -> Profile:
 
 def save(profile: Profile) -> None:
     """Only its owner can read the file, from the moment it exists."""
-    location().parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.NamedTemporaryFile("w", dir=location().parent, delete=False) as fresh:
-        json.dump(asdict(profile), fresh)
-    Path(fresh.name).replace(location())
+    files.write(location(), json.dumps(asdict(profile)).encode())
 
 
-def _saved() -> Profile | None:
+def read() -> Profile | None:
     try:
         fields = json.loads(location().read_bytes())
-        return Profile(str(fields["url"]), str(fields["token"]))
+        return Profile(str(fields["url"]), str(fields["token"]), fields.get("own") is True)
     except FileNotFoundError:
         return None
     except (ValueError, KeyError, TypeError):

@@ -60,7 +60,7 @@ def add(call: Call, args: NewAttachment) -> Attached:
     private, text = args.private or is_private(text) or screener.redact(text) != text, screener.redact(text)
     fields = {**args.model_dump(include={"at", "source", "key"}), "private": private}
     [row] = rows_for(call, [NewEvent(text=args.name, type="attachment", **fields)])
-    pending = log.Pending(row | {"attachment": digest}, args.key, log.passages_of(row, text))
+    pending = log.Pending(row | {"attachment": digest}, [args.key] if args.key else [], log.passages_of(row, text))
     db = call.transaction()
     [call.entry.resource] = log.append(db, call.store.id, [pending])
     if call.entry.resource == row["id"] and (text or db.get(Blob, (call.store.id, digest)) is None):

@@ -24,6 +24,7 @@ from policy.privacy import is_private
 from policy.resources import own_store
 
 _DEEPEST = 32
+_STORED = ("text", "source", "type", "actor", "session", "key", "data")
 
 
 def _plain_json(data: dict[str, Any]) -> dict[str, Any]:
@@ -48,10 +49,17 @@ class NewEvent(Input):
     actor: Label | None = Field(None, description="Who said or did it.")
     session: Label | None = Field(None, description="The conversation or meeting that it is part of.")
     key: Label | None = Field(None, min_length=1, description="A known key returns the first id and stores nothing.")
+    other_keys: list[Annotated[Label, Field(min_length=1)]] = Field(
+        default_factory=list, max_length=4, description="Keys that another way of recording may have given it."
+    )
     private: bool = Field(False, description="`#private` or `#1on1` in the text also makes it private.")
     data: Annotated[dict[str, Any], AfterValidator(_plain_json)] | None = Field(
         None, description="Anything. `project`, `people` and `tags` are indexed; a commitment may have `due`."
     )
+
+    @property
+    def all_keys(self) -> list[str]:
+        return [self.key, *self.other_keys] if self.key else self.other_keys
 
 
 class Record(Input):
@@ -60,6 +68,7 @@ class Record(Input):
 
 class Recorded(Output):
     ids: list[str]
+    stored: int = Field(description="How many were new. The others had a known key.")
 
 
 class Filter(Paged):
@@ -114,12 +123,14 @@ def rows_for(call: Call, events: Sequence[NewEvent]) -> list[log.Row]:
     for number, new in enumerate(events):
         data = json.dumps(new.data, ensure_ascii=False) if new.data else ""
         limits.EVENT.check(len((new.text + data).encode()), f"events.{number}")
-    clean = redacted(call.runtime.screener, [dict(new) for new in events])
+    clean = redacted(call.runtime.screener, [{name: getattr(new, name) for name in _STORED} for new in events])
+    return [as_row(call, new, fields) for new, fields in zip(events, clean, strict=True)]
+
+
+def as_row(call: Call, new: NewEvent, clean: dict[str, Any]) -> log.Row:
     stamp = {"store_id": call.store.id, "recorded_at": call.now, "agent": call.caller.agent, "attachment": None}
-    return [
-        {**fields, **stamp, "id": new_id(), "at": new.at or call.now, "private": new.private or _marked_private(new)}
-        for new, fields in zip(events, clean, strict=True)
-    ]
+    own = {"id": new_id(), "at": new.at or call.now, "private": new.private or _marked_private(new)}
+    return {name: clean[name] for name in _STORED} | stamp | own
 
 
 def _marked_private(event: NewEvent) -> bool:
@@ -133,8 +144,9 @@ def record(call: Call, args: Record) -> Recorded:
     """Remember things in your private memory, which all your agents share. A correction is a new event. Keys, tokens
     and passwords are removed first."""
     rows = rows_for(call, args.events)
-    events = [log.Pending(row, new.key, log.passages_of(row)) for row, new in zip(rows, args.events, strict=True)]
-    return Recorded(ids=log.append(call.transaction(), call.store.id, events))
+    events = [log.Pending(row, new.all_keys, log.passages_of(row)) for row, new in zip(rows, args.events, strict=True)]
+    ids = log.append(call.transaction(), call.store.id, events)
+    return Recorded(ids=ids, stored=sum(id_ == row["id"] for id_, row in zip(ids, rows, strict=True)))
 
 
 @operation("memory.get", "memory.read", own_event, agents=True)
@@ -146,7 +158,8 @@ def get(call: Call, args: ById) -> StoredEvent:
 
 @operation("memory.list", "memory.read", own_store, agents=True)
 def list_events(call: Call, args: Filter) -> Listing[StoredEvent]:
-    """Your events in the order they happened."""
+    """Your events in the order they happened. Use it to read a whole meeting or conversation by its `session`, or
+    the latest of one `type`, such as `decision`."""
     with call.read() as db:
         query, order = selected(call.caller, args), [Event.at, Event.position]
         query = query.where(Event.type == args.type) if args.type else query

@@ -16,7 +16,9 @@ from core.errors import Conflict, Forbidden, Invalid
 from core.paging import Listing, Paged, page_of
 from core.shapes import ById, Done, Input, Line, Moment, Output
 from memory import facts, log
+from memory.keys import Keys
 from memory.models import Event, Evidence, Fact
+from memory.operations.events import Label, Recorded
 from memory.redaction import redacted
 from policy.call import Call
 from policy.caller import Caller, Resource
@@ -46,6 +48,14 @@ class NewFact(Input):
     during: Line | None = Field(None, description='Instead of those two: "today", "this week", "next month".')
     many: bool | None = Field(None, description="Whether this predicate takes many values at once. It is remembered.")
     private: bool = Field(False, description="Private evidence also makes it private.")
+
+
+class KeyedFact(NewFact):
+    key: Label = Field(min_length=1)
+
+
+class Facts(Input):
+    facts: list[KeyedFact] = Field(max_length=100)
 
 
 class Asserted(Output):
@@ -117,14 +127,14 @@ def _entries(db: TenantSession, caller: Caller, found: Sequence[Fact]) -> list[F
     ]
 
 
-@operation("facts.set", "memory.write", own_store, agents=True, writes=True)
-def set_fact(call: Call, args: NewFact) -> Asserted:
-    """Record what is true of a subject. A new value supersedes the old one, which stays answerable `as_of` a time.
-    The same value again confirms it. What your owner asserted is never overwritten: they are shown the disagreement."""
-    caller, (start, end) = call.caller, _validity(call, args)
-    subject, predicate, said = redacted(
-        call.runtime.screener, [args.subject, args.predicate, {args.predicate: args.value}]
-    )
+def _without_secrets(call: Call, said: Sequence[NewFact]) -> list[tuple[str, str, str]]:
+    """Each subject, predicate and value. The predicate may be all that marks the value as a secret."""
+    clean = redacted(call.runtime.screener, [[new.subject, new.predicate, {new.predicate: new.value}] for new in said])
+    return [(subject, predicate, value[predicate]) for subject, predicate, value in clean]
+
+
+def _assert(call: Call, args: NewFact, words: tuple[str, str, str]) -> tuple[Fact, Fact | None]:
+    caller, (start, end), (subject, predicate, value) = call.caller, _validity(call, args), words
     db, hide = call.transaction(), args.private or is_private(f"{subject} {args.value}")
     evidence = [log.load(db, caller, event_id) for event_id in args.evidence]
     new = Fact(
@@ -133,7 +143,7 @@ def set_fact(call: Call, args: NewFact) -> Asserted:
         subject_key=facts.subject_key(subject, caller),
         predicate=predicate,
         predicate_key=facts.predicate_key(predicate),
-        value=said[predicate],
+        value=value,
         confidence=args.confidence,
         private=hide or any(event.private for event in evidence),
         agent=caller.agent,
@@ -144,14 +154,41 @@ def set_fact(call: Call, args: NewFact) -> Asserted:
         recorded_at=call.now,
         confirmed_at=call.now,
     )
-    fact, superseded = facts.assert_fact(db, new, evidence, many=args.many, sees_private=caller.sees_private, hide=hide)
+    return facts.assert_fact(db, new, evidence, many=args.many, sees_private=caller.sees_private, hide=hide)
+
+
+@operation("facts.set", "memory.write", own_store, agents=True, writes=True)
+def set_fact(call: Call, args: NewFact) -> Asserted:
+    """Record what is true of a subject. A new value supersedes the old one, which stays answerable `as_of` a time.
+    The same value again confirms it. What your owner asserted is never overwritten: they are shown the disagreement."""
+    [words] = _without_secrets(call, [args])
+    fact, superseded = _assert(call, args, words)
     call.entry.resource = fact.id
     return Asserted(id=fact.id, supersedes=superseded.id if superseded else None, disputed=fact.disputes is not None)
 
 
+@operation("facts.import", "memory.write", own_store, agents=True, writes=True)
+def import_facts(call: Call, args: Facts) -> Recorded:
+    """Set facts in order, as facts.set does, all or none. One with a known `key` changes nothing, even if it has
+    since been superseded or forgotten. It never changes whether a predicate takes many values."""
+    cleaned, db = _without_secrets(call, args.facts), call.transaction()
+    names = [[f"\0fact {new.key}"] for new in args.facts]
+    keys, ids, stored = Keys(db, call.store.id, names), list[str](), 0
+    for new, words, name in zip(args.facts, cleaned, names, strict=True):
+        if (id_ := keys.id_of(name)) is None:
+            if new.many is not None and facts.takes_many(db, call.store.id, words[1]) not in (None, new.many):
+                have = "one value" if new.many else "many values"
+                raise Conflict(f"many: this predicate takes {have} in your memory. Change that with facts.set first.")
+            id_, stored = keys.claim(name, _assert(call, new, words)[0].id), stored + 1
+        ids.append(id_)
+    keys.save(db)
+    return Recorded(ids=ids, stored=stored)
+
+
 @operation("facts.list", "memory.read", own_store, agents=True)
 def list_facts(call: Call, args: Filter) -> Listing[FactEntry]:
-    """The facts that hold now, or that held `as_of` a time, by subject."""
+    """The facts that hold now, or that held `as_of` a time, by subject. Look here for the current value of something,
+    and for the predicates in use before you set one."""
     query, at = facts.visible(call.caller), args.as_of or call.now
     query = query.where(Fact.subject_key == facts.subject_key(args.subject, call.caller)) if args.subject else query
     query = query.where(Fact.predicate_key == facts.predicate_key(args.predicate)) if args.predicate else query

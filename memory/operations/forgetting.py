@@ -41,7 +41,7 @@ class PageName(Output):
 
 
 class Forgotten(Output):
-    events: list[str]
+    events: list[str] = Field(description="Those named, and the recaps that quote them.")
     facts: list[str] = Field(
         description="Those named or stated in that time, and those that rested only on these events."
     )
@@ -82,4 +82,4 @@ def forget(call: Call, args: Forget) -> Forgotten:
     pages = [PageName(vault=vault, path=path) for vault, path in forgetting.pages_repeating(db, Reach.of(call), doomed)]
     seen = [fact.id for fact in doomed.facts if call.caller.sees_private or not fact.private]
     receipts = 0 if args.preview else forgetting.erase(db, doomed)
-    return Forgotten(events=[event.id for event in events], facts=seen, receipts=receipts, pages=pages)
+    return Forgotten(events=[event.id for event in doomed.events], facts=seen, receipts=receipts, pages=pages)

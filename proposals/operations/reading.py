@@ -128,7 +128,8 @@ def get(call: Call, args: ById) -> WholeProposal:
 
 @operation("proposals.list", "proposal.read", named_team, agents=True)
 def list_proposals(call: Call, args: Filter) -> Listing[ProposalEntry]:
-    """A team's proposals and your own drafts for it, oldest first."""
+    """A team's proposals and your own drafts for it, oldest first. Look here before you propose, and to learn what
+    became of a proposal."""
     caller, store = call.caller, call.store
     sees_drafts = caller.zone in caller.stores[PERSONAL_VAULT].zones
     own = select(Draft).where(

@@ -1,4 +1,4 @@
-"""A person's tokens, clone addresses, password and time zone."""
+"""A person's tokens, command-line logins, clone addresses, password and time zone."""
 
 from typing import Any
 from zoneinfo import available_timezones
@@ -51,3 +51,16 @@ def set_password(visit: Visiting) -> Response:
 def set_time_zone(visit: Visiting) -> Response:
     visit.call("me.update", **visit.fields("time_zone"))
     return visit.redirect("/password", done="saved")
+
+
+@router.get("/login/{challenge}")
+def login_page(visit: Visiting) -> Response:
+    return visit.page("login.html", approved=False)
+
+
+@router.post("/login/{challenge}")
+def approve_login(visit: Visiting, challenge: str) -> Response:
+    with visit.correctable():
+        visit.call_once("logins.approve", challenge=challenge, code=visit.form.get("code", ""))
+        return visit.page("login.html", approved=True)
+    return login_page(visit)

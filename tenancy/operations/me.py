@@ -42,6 +42,7 @@ class Me(Output):
     teams: list[MyTeam]
     granted: list[Granted] = Field(description="Other teams' vaults that you may read by a grant.")
     zone: str = Field(description="This token's zone.")
+    sees_private: bool = Field(description="Whether this token sees your private items.")
     zones: list[str] = Field(description="Where your personal tier may be.")
     org_zones: list[str]
     needs_password: bool = Field(description="You have no password, or were recovered and may set a new one.")
@@ -63,7 +64,7 @@ def update(call: Call, args: Preferences) -> Done:
 
 @operation("me.get", "organization.use", own_account, agents=True)
 def get(call: Call, args: Nothing) -> Me:
-    """Who you are, and the teams whose vaults this token reaches."""
+    """Who you are or work for, and the teams whose vaults this token reaches, with the slugs that name them."""
     caller = call.caller
     with call.read() as db:
         person = db.get_one(Person, caller.person_id)
@@ -101,6 +102,7 @@ def get(call: Call, args: Nothing) -> Me:
             teams=teams,
             granted=granted,
             zone=caller.zone,
+            sees_private=caller.sees_private,
             zones=sorted(caller.stores[PERSONAL_VAULT].zones),
             org_zones=sorted(caller.org_zones),
             needs_password=person.password_hash is None or db.get_one(Token, caller.token_id).use == "recovery",

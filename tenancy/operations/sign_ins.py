@@ -74,7 +74,7 @@ def _named_by_slug(database: Database, args: SignIn) -> str:
     return org_id
 
 
-def _spend(call: Call, secret: str, *uses: str) -> tuple[str, Person]:
+def spend(call: Call, secret: str, *uses: str) -> tuple[str, Person]:
     """Use up a code. The second look is in the transaction, so of two who race one is refused."""
     with call.read() as db:
         _, person = credentials.find_code(db, secret, uses, call.now)
@@ -98,7 +98,7 @@ def get_invitation(call: Call, args: ByCode) -> Invitation:
 def accept(call: Call, args: Accept) -> Entered:
     """Join with an invitation's code, and get a human token. A code works once, for 14 days."""
     password_hash = credentials.hash_password(args.password) if args.password else None
-    _, person = _spend(call, args.code, "invitation")
+    _, person = spend(call, args.code, "invitation")
     person.password_hash = password_hash
     db = call.transaction()
     if args.browser:
@@ -125,7 +125,7 @@ def sign_in(call: Call, args: SignIn) -> Entered:
 @operation("sign_ins.redeem", "account.enter", administration, writes=True, only="web", tenant=_named_by_code)
 def redeem(call: Call, args: ByCode) -> Entered:
     """Start a browser sign-in with a one-time link."""
-    use, person = _spend(call, args.code, "browser", "recovery")
+    use, person = spend(call, args.code, "browser", "recovery")
     return Entered(token=credentials.start_sign_in(call.transaction(), person.id, call.now, use))
 
 

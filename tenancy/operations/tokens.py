@@ -9,7 +9,7 @@ from sqlmodel import col, select
 from core.database import TenantSession
 from core.errors import Invalid, NotFound
 from core.paging import Listing, Paged, page_of
-from core.shapes import ById, Done, Folder, Input, Line, Moment, Output, Slug
+from core.shapes import ById, Done, Folder, Input, Line, Moment, Nothing, Output, Slug
 from policy.call import Call
 from policy.caller import Caller, Resource
 from policy.operation import operation
@@ -91,4 +91,12 @@ def revoke(call: Call, args: ById) -> Done:
     """End one of your tokens at once."""
     token = call.transaction().get_one(Token, call.resource.id)
     token.revoked_at = token.revoked_at or call.now
+    return Done()
+
+
+@operation("tokens.surrender", "organization.use", own_account, agents=True, writes=True)
+def surrender(call: Call, args: Nothing) -> Done:
+    """End the token that makes this call."""
+    call.entry.resource = call.caller.token_id
+    call.transaction().get_one(Token, call.caller.token_id).revoked_at = call.now
     return Done()

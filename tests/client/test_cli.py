@@ -1,6 +1,8 @@
 import json
+import subprocess
 
 from tests.support.campus import PAGE, TEXT
+from tests.support.programs import QUADRANGLE
 
 PROPOSE = ("propose", "platform", PAGE, "--summary", "A change")
 
@@ -77,3 +79,25 @@ def test_the_markdown_export_has_pages_journals_decisions_facts_and_attachments(
         True
     ] * 3
     assert "not empty" in quadrangle(mia, "export", "--markdown", folder, status=1)
+
+
+def test_review_lists_whose_turn_it_is_and_refuses_a_revision_that_was_not_read(campus, quadrangle):
+    made = campus.mia("proposals.create", team="platform", path=PAGE, append="One", summary="A change")
+    assert "Nothing waits" in quadrangle(campus.mia, "review")
+    assert made["id"] in quadrangle(campus.sam, "review")
+    campus.mia("proposals.update", id=made["id"], content=f"{TEXT}Two\n")
+    assert "--revision" in quadrangle(campus.sam, "review", made["id"], "--approve", status=2)
+    quadrangle(campus.sam, "--detailed-exit-codes", "review", made["id"], "--approve", "--revision", "1", status=7)
+    assert "is rejected" in quadrangle(campus.sam, "review", made["id"], "--reject", "Not now")
+
+
+def test_context_prints_what_a_prompt_calls_up(campus, quadrangle):
+    assert "Call the desk" in quadrangle(campus.mia, "context", "VPN", "escalation")
+
+
+def test_completion_is_installed_once_and_completes_in_bash(quadrangle, home):
+    for _ in range(2):
+        quadrangle(None, "--install-completion", SHELL="/bin/bash")
+    assert (home / ".bashrc").read_text().count("source") == 1
+    typed = "COMP_WORDS=(quadrangle connect co); COMP_CWORD=2; _quadrangle_completion $0; echo $COMPREPLY"
+    assert subprocess.check_output(["bash", "-c", f"source ~/.bashrc; {typed}", QUADRANGLE]) == b"codex\n"

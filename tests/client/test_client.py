@@ -1,4 +1,5 @@
 import socket
+import tomllib
 
 import pytest
 
@@ -32,3 +33,11 @@ def test_a_wrong_address_or_token_is_a_named_error(campus, server):
 @pytest.mark.parametrize("saved", ["One\nNew", "One\rNew\r", "One\r\nNew\r\n\r\n  \r\n"])
 def test_a_file_takes_the_pages_line_ends_and_its_ending(saved):
     assert edits.replacing("One\nTwo\n", saved) == "One\nNew\n"
+
+
+def test_the_servers_package_has_every_dependency_of_the_client_that_it_includes(pytestconfig):
+    server, client = (
+        tomllib.loads((pytestconfig.rootpath / folder / "pyproject.toml").read_text())["project"]["dependencies"]
+        for folder in (".", "client")
+    )
+    assert set(client) <= set(server)

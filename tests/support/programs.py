@@ -2,9 +2,12 @@
 
 import os
 import shutil
+import sysconfig
 from pathlib import Path
 
 import pytest
+
+QUADRANGLE = Path(sysconfig.get_path("scripts")) / "quadrangle"
 
 
 def program(*names, install, folders=()):

@@ -46,7 +46,7 @@ def _writable(call: Call, path: str) -> Vault:
     vault = Vault.lock(call)
     with call.read() as db:
         page = db.get(Page, (call.store.id, path))
-    if page and ((page.locked and call.caller.kind == "agent") or (page.private and not call.caller.sees_private)):
+    if page and page.is_closed_to(call.caller):
         raise Forbidden("This token may not change that page. Choose another path, or ask the vault's owner.")
     return vault
 

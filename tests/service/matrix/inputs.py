@@ -1,6 +1,9 @@
 """For each row of expected.txt, input that is valid and names the owner's things. It is made afresh before a write."""
 
+import hashlib
+
 from core.ids import new_id
+from service.dispatch import Request
 from tests.service.matrix.world import INPUT, PAGE, PASSWORD, TEAMMATES_PAGE
 from tests.support.departments import TOPICS
 from tests.support.samples import PRIVATE_KEY
@@ -29,6 +32,18 @@ def _used_invitation(world, _):
     code = world.invitation()
     world.admin("invites.accept", code=code)
     return {"code": code}
+
+
+def _approved_login(world, _):
+    secret = new_id() * 3
+    approval = Request("logins.approve", approval_of(secret), world.owner.token, "web")
+    world.server.dispatcher.dispatch(approval)
+    return {"secret": secret, "name": "Laptop"}
+
+
+def approval_of(secret):
+    challenge = hashlib.sha256(secret.encode()).hexdigest()
+    return {"challenge": challenge, "code": f"{int(hashlib.sha256(challenge.encode()).hexdigest(), 16) % 10**6:06}"}
 
 
 def _sign_in(password):
@@ -122,6 +137,11 @@ INPUTS = {
     "tokens.create": {"name": "Token", "kind": "agent"},
     "tokens.revoke": lambda world, _: {"id": world.owner.agent().token_id},
     "passwords.set": {"password": PASSWORD, "current": PASSWORD},
+    "logins.approve": lambda *_: approval_of(new_id()),
+    "logins.claim": _approved_login,
+    "memory.recap": {"session": "one"},
+    "facts.import": {"facts": [{"subject": "Me", "predicate": "likes", "value": INPUT, "key": "one"}]},
+    "pages.import": lambda *_: {"files": [{"path": f"{new_id()}.md", "content": "QQ=="}]},
     "screen.check": {"text": INPUT},
     "invites.get": lambda world, _: {"code": world.invitation()},
     "invites.accept": lambda world, _: {"code": world.invitation()},

@@ -2,6 +2,7 @@
 
 import logging
 import re
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -51,7 +52,10 @@ def markers_in(reply):
 
 
 def try_cell(world, operation, fields, surface, seat):
-    outcome, reply = SURFACES[surface](world, world.caller(seat), operation, fields)
+    caller = world.caller(seat)
+    if operation == "tokens.surrender" and caller.token:
+        caller = replace(caller, token=getattr(world, seat.role).new_token(seat.kind).token)
+    outcome, reply = SURFACES[surface](world, caller, operation, fields)
     assert markers_in(reply) <= seat.may_see, (surface, seat)
     if outcome == "not_found" and surface == "http" and seat.inside:
         absent = {name: "absent" for name in ("id", "team", "vault") if fields.get(name, "me") != "me"}

@@ -1,5 +1,7 @@
 import json
+import os
 import re
+import subprocess
 
 from playwright.sync_api import expect
 
@@ -7,6 +9,7 @@ from tests.support.callers import Caller
 from tests.support.campus import PAGE, TEXT
 from tests.support.departments import raise_vpn, staffed
 from tests.support.pages import check_usable, submit
+from tests.support.programs import QUADRANGLE
 from tests.support.server import SETUP_CODE
 
 PASSWORD = "correct horse battery"
@@ -218,3 +221,25 @@ def test_a_person_looks_through_their_memory_settles_a_dispute_and_forgets(campu
     agent("memory.get", id=event)
     submit(page, "Forget for good")
     agent.refused("not_found", "memory.get", id=event)
+
+
+def test_a_command_line_is_approved_after_signing_in_and_logout_revokes_its_token(campus, server, browser, tmp_path):
+    campus.mia("passwords.set", password=PASSWORD)
+    home = {**os.environ, "HOME": str(tmp_path), "XDG_CONFIG_HOME": str(tmp_path), "no_proxy": "*"}
+    pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    page = browser(server)
+    with subprocess.Popen([QUADRANGLE, "login", server.url], env=home, text=True, **pipes) as login:
+        try:
+            page.goto(login.stderr.readline().split()[1])
+            submit(page, "Sign in", {"Organization": "north", "E-mail": campus.mia.email, "Password": PASSWORD})
+            submit(page, "Approve", {"The code": "12"})
+            expect(page.get_by_role("alert")).to_contain_text("not the one")
+            check_usable(page)
+            submit(page, "Approve", {"The code": re.search(r"\d{3} \d{3}", login.stderr.readline())[0]})
+            assert f"Signed in as {campus.mia.email}" in login.communicate(timeout=60)[0]
+        finally:
+            login.kill()
+    page.get_by_role("main").get_by_role("link", name="Tokens").click()
+    expect(page.get_by_text("Command line on")).to_be_visible()
+    subprocess.run([QUADRANGLE, "logout"], env=home, check=True)
+    assert [token["name"] for token in campus.mia.listed("tokens.list")] == ["First token"]

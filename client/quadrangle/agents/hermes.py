@@ -1,0 +1,81 @@
+"""Hermes gets a memory provider. It allows only one, so beside another provider it gets shell hooks instead."""
+
+import io
+import json
+from pathlib import Path
+from typing import Any
+
+from ruamel.yaml import YAML
+from ruamel.yaml.error import YAMLError
+from ruamel.yaml.util import load_yaml_guess_indent
+
+from quadrangle.agents.changes import (
+    NAME,
+    Change,
+    Commands,
+    Settings,
+    edited,
+    home,
+    is_our_hook,
+    listed,
+    section,
+    set_list,
+    set_mcp_server,
+    text_of,
+)
+from quadrangle.hooks.dialects import HERMES_EVENTS
+
+_PLUGIN = Path(__file__).with_name("hermes_plugin")
+
+
+def folder() -> Path:
+    return home("HERMES_HOME", ".hermes")
+
+
+def changes(commands: Commands | None) -> list[Change]:
+    plugin = {name: text_of(_PLUGIN / name) for name in ("__init__.py", "plugin.yaml")}
+    plugin["command.json"] = f"{json.dumps(commands.hook)}\n" if commands else None
+    installed = {folder() / "plugins" / NAME / name: text if commands else None for name, text in plugin.items()}
+    return [
+        *(Change(path, text_of(path), text) for path, text in installed.items()),
+        edited(folder() / "config.yaml", _load, _dump, lambda settings: _edit(settings, commands)),
+    ]
+
+
+def _edit(settings: Settings, commands: Commands | None) -> None:
+    set_mcp_server(settings, "mcp_servers", commands)
+    with section(settings, "memory") as memory:
+        taken = memory.get("provider") not in (None, "", NAME)
+        if commands and not taken:
+            memory["provider"] = NAME
+        elif memory.get("provider") == NAME:
+            del memory["provider"]
+    with section(settings, "hooks") as hooks:
+        for event in HERMES_EVENTS:
+            ours = [{"command": commands.hook_line, "timeout": 10}] if commands and taken else []
+            if list(filter(is_our_hook, listed(hooks, event))) != ours:
+                set_list(hooks, event, [hook for hook in listed(hooks, event) if not is_our_hook(hook)] + ours)
+
+
+def _yaml() -> YAML:
+    yaml = YAML()
+    yaml.preserve_quotes, yaml.width = True, 10_000
+    return yaml
+
+
+def _load(text: str) -> Any:
+    try:
+        settings = _yaml().load(text)
+    except YAMLError as error:
+        raise ValueError(error) from None
+    return {} if settings is None else settings
+
+
+def _dump(settings: Settings, old: str) -> str:
+    """A file with nothing but comments loads as nothing, so those are put back."""
+    yaml, text = _yaml(), io.StringIO()
+    loaded, indent, offset = load_yaml_guess_indent(old)
+    yaml.indent(sequence=indent or 2, offset=offset or 0)
+    yaml.dump(settings, text)
+    comments = f"{old.rstrip()}\n".lstrip() if loaded is None else ""
+    return comments + text.getvalue()

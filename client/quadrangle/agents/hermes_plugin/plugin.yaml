@@ -1,0 +1,3 @@
+name: quadrangle
+version: 1.0.0
+description: The memory that all your agents share. Set it up with `quadrangle connect hermes`.

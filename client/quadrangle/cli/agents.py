@@ -1,0 +1,164 @@
+"""Connecting agents, and the commands that their settings run."""
+
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+import click
+
+from quadrangle import agents, connection, files, hooks, profile, terminal
+from quadrangle.agents import connecting
+from quadrangle.agents import doctor as examination
+from quadrangle.agents.changes import Change, Commands
+from quadrangle.agents.connecting import Rights
+from quadrangle.api import MeGetReply
+from quadrangle.cli.output import Command, ask, confirm, report, tell
+from quadrangle.client import Client
+from quadrangle.errors import QuadrangleError
+from quadrangle.exclusions import Exclusions
+from quadrangle.login import through_browser
+from quadrangle.stdio_mcp import Bridge
+
+_agent = click.argument("agent", type=click.Choice(list(connection.AGENTS)))
+_yes = click.option("--yes", "-y", is_flag=True, help="Ask nothing.")
+_dry_run = click.option("--dry-run", is_flag=True, help="Only show what would change.")
+_connection = click.option("--connection", "file", type=click.Path(path_type=Path), help="A file that `connect` wrote.")
+
+
+@click.command(cls=Command)
+@_agent
+@click.option("--url", help="Approve in the browser for this once, and keep no token of your own on this computer.")
+@click.option("--zone", help="Where the agent's model runs. The default is cloud.")
+@click.option("--private/--no-private", default=None, help="Whether it may see your private items. The default is no.")
+@_yes
+@_dry_run
+def connect(agent: str, url: str | None, zone: str | None, private: bool | None, yes: bool, dry_run: bool) -> None:
+    """Give an agent your memory: a token of its own, hooks and MCP tools. It is safe to run again."""
+    commands, name = Commands.for_agent(agent), connection.AGENTS[agent]
+    changes = agents.plan(agent, commands)
+    if dry_run:
+        report(_summary(changes), _shown(changes) or "Its settings need no change.")
+        return
+    with _person(url) as person:
+        me = person.me.get()
+        if me["kind"] != "human":
+            raise QuadrangleError("forbidden", "Connecting needs your own sign-in. Run `quadrangle login URL` first.")
+        current = connecting.current_rights(agent, person.url, me)
+        rights = _rights(agent, me, current, zone, private, asking=not yes and current is None)
+        sees = "sees" if rights.private else "does not see"
+        token = f"Make a token for {name} in the zone {rights.zone}, which {sees} private items"
+        steps = [_shown(changes), f"{token}, in {connection.location(agent)}" if rights != current else ""]
+        if any(steps):
+            _agree("\n".join(filter(None, steps)), yes)
+        if rights != current:
+            connecting.issue_token(agent, person, me, rights)
+    connecting.change_settings(agent, commands)
+    done = f"{name} is connected. {agents.NEXT_STEPS[agent]}" if any(steps) else f"{name} is connected already."
+    report({**_summary(changes), **vars(rights), "new_token": rights != current}, done)
+
+
+@contextmanager
+def _person(url: str | None) -> Iterator[Client]:
+    if url is None:
+        yield Client.from_environment()
+        return
+    client = through_browser(url)
+    try:
+        yield client
+    finally:
+        with suppress(QuadrangleError):
+            client.tokens.surrender()
+
+
+def _rights(
+    agent: str, me: MeGetReply, current: Rights | None, zone: str | None, private: bool | None, *, asking: bool
+) -> Rights:
+    """The makers of Claude Code and Codex run their models. Hermes has whichever model its owner gave it."""
+    name, usual = connection.AGENTS[agent], current or Rights("cloud", private=False)
+    if zone is None and asking and (agent == "hermes" or usual.zone not in me["org_zones"]):
+        zone = ask(f"Where does {name}'s model run?", sorted({*me["org_zones"], usual.zone}), usual.zone)
+    connecting.check_zone(agent, zone := zone or usual.zone, me)
+    if private is None and asking:
+        private = confirm(f"May {name} see your private items, such as mail and one-to-one meetings?", default=False)
+    return Rights(zone, usual.private if private is None else private)
+
+
+@click.command(cls=Command)
+@_agent
+@_yes
+@_dry_run
+def disconnect(agent: str, yes: bool, dry_run: bool) -> None:
+    """Take Quadrangle out of an agent's settings, and revoke its token. What it recorded stays."""
+    changes, name = agents.plan(agent, None), connection.AGENTS[agent]
+    token = f"Revoke the token in {connection.location(agent)}" if connection.location(agent).exists() else ""
+    steps = "\n".join(filter(None, [_shown(changes), token]))
+    if dry_run or not steps:
+        report(_summary(changes), steps or f"{name} is not connected.")
+        return
+    _agree(steps, yes)
+    connecting.change_settings(agent, None)
+    notes = connecting.end_token(agent)
+    report({**_summary(changes), "notes": notes}, "\n".join([f"{name} is disconnected.", *notes]))
+
+
+def _agree(steps: str, yes: bool) -> None:
+    tell(steps)
+    if not (yes or confirm("Go ahead?", default=True)):
+        raise QuadrangleError("invalid", "Nothing was changed.")
+
+
+def _shown(changes: list[Change]) -> str:
+    return "\n".join(change.diff for change in changes)
+
+
+def _summary(changes: list[Change]) -> dict[str, object]:
+    return {"changes": [{"path": str(change.path), "diff": change.diff} for change in changes]}
+
+
+@click.command(cls=Command)
+@click.argument("folders", nargs=-1, type=click.Path())
+@click.option("--remove", is_flag=True, help="Stop excluding them.")
+def exclude(folders: tuple[str, ...], remove: bool) -> None:
+    """Keep agents' sessions in these folders out of your memory. Without a folder, list them."""
+    exclusions = Exclusions(files.config_folder())
+    if missing := [folder for folder in folders if not (remove or Path(folder).expanduser().exists())]:
+        tell(f"Warning: there is no such folder now: {', '.join(missing)}")
+    if folders:
+        exclusions.change(folders, excluded=not remove)
+    report({"folders": exclusions.folders}, "\n".join(exclusions.folders) or "No folder is excluded.")
+
+
+@click.command(cls=Command)
+def doctor() -> None:
+    """Check the server, your login and each agent, send what waits, and say how to mend what is wrong."""
+    findings = examination.examine()
+    sound = all(finding.status != "problem" for finding in findings)
+    rows = terminal.table((finding.subject, finding.status, finding.detail) for finding in findings)
+    report({"ok": sound, "findings": list(map(vars, findings))}, rows)
+    sys.exit(0 if sound else 1)
+
+
+@click.command(cls=Command)
+@_connection
+@click.option("--all-tools", is_flag=True, help="List every operation for agents, and not only the usual twenty.")
+def mcp(file: Path | None, all_tools: bool) -> None:
+    """Serve the MCP tools and pages on standard input and output."""
+    found = connection.read(file) if file else profile.current()
+    if not (found.token.startswith(connection.AGENT_TOKEN) or found.token == os.environ.get("QUADRANGLE_TOKEN")):
+        raise QuadrangleError(
+            "forbidden", "Your login is not for an agent. Run `quadrangle connect`, or set QUADRANGLE_TOKEN."
+        )
+    Bridge(Client(found.url, found.token), all_tools=all_tools).serve()
+
+
+@click.command(cls=Command)
+@_agent
+@_connection
+def hook(agent: str, file: Path | None) -> None:
+    """Answer one of an agent's hooks. `connect` sets this up."""
+    hooks.main([agent, *(["--connection", str(file)] if file else [])])
+
+
+COMMANDS = [connect, disconnect, exclude, doctor, mcp, hook]

@@ -1,0 +1,48 @@
+"""Sums up a conversation by quoting it. A recap names the turns that it quotes, and is forgotten with any of them."""
+
+import textwrap
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from sqlmodel import col, select
+
+from core.database import TenantSession, in_batches
+from memory import log
+from memory.models import Event
+
+_MOST_DECISIONS, _ASKED, _DECIDED, _OUTCOME = 5, 200, 240, 500
+
+
+@dataclass(frozen=True)
+class Recap:
+    text: str
+    quotes: list[str]
+
+
+def of_turns(turns: Sequence[Event]) -> Recap | None:
+    """What was first asked, what was decided, and the last answer. There is none until something is answered."""
+    asked = next((turn for turn in turns if turn.type == "prompt"), None)
+    answered = next((turn for turn in reversed(turns) if turn.type == "reply"), None)
+    if asked is None or answered is None:
+        return None
+    stated = {said: turn for turn in turns if (said := log.decision_in(turn.text, turn.type))}
+    parts = [
+        ("Asked", asked, asked.text, _ASKED),
+        *(("Decided", turn, said, _DECIDED) for said, turn in list(stated.items())[-_MOST_DECISIONS:]),
+        ("Outcome", answered, answered.text, _OUTCOME),
+    ]
+    repeated = {asked.text.strip(), answered.text.strip()} & stated.keys()
+    lines = [
+        f"{label}: {textwrap.shorten(text[: 2 * most], most, placeholder='…')}"
+        for label, _, text, most in parts
+        if label == "Decided" or text.strip() not in repeated
+    ]
+    return Recap("\n".join(lines), list(dict.fromkeys(turn.id for _, turn, _, _ in parts)))
+
+
+def quoting(db: TenantSession, store_id: str, events: Sequence[Event]) -> list[Event]:
+    """The other events that are recaps of these."""
+    ids, own = {event.id for event in events}, select(Event).where(Event.store_id == store_id, Event.type == "recap")
+    sessions = in_batches({event.session for event in events if event.session})
+    recaps = (recap for batch in sessions for recap in db.exec(own.where(col(Event.session).in_(batch))))
+    return [recap for recap in recaps if recap.id not in ids and ids.intersection(log.quotes_of(recap.data))]

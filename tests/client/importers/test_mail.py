@@ -1,0 +1,40 @@
+import mailbox
+from email.message import EmailMessage
+
+
+def message(subject, text, subtype="plain", charset="utf-8", **headers):
+    made = EmailMessage()
+    given = {"From": "Zoë Adler <zoe@example.edu>", "To": "mia@example.edu", "Date": "4 Mar 2030 10:00 +0100"}
+    for name, value in {**given, "Subject": subject, **headers}.items():
+        made[name.replace("_", "-")] = value
+    made.set_content(text, subtype=subtype, charset=charset)
+    return made
+
+
+def test_a_mailbox_becomes_private_threads_without_quotations_markup_or_spam(campus, imported, home):
+    first = message("Café", "Menu\nFrom noon", charset="latin-1", Message_ID="<1@example.edu>")
+    first.add_attachment(b"%PDF", maintype="application", subtype="pdf", filename="menu.pdf")
+    box = mailbox.mbox(home / "All mail.mbox")
+    box.add(first)
+    box.add(message("Re: Café", "Yes\n\nOn Monday, Zoë wrote:\n> Menu\n", In_Reply_To="<1@example.edu>"))
+    box.add(b"\nNo headers")
+    box.add(message("News", "<style>p {}</style><p>One &amp; <b>t</b>wo</p><p>Three</p>", "html"))
+    box.add(message("Prize", "Click", X_Gmail_Labels="Unread,Spam"))
+    box.close()
+    (home / "saved.eml").write_bytes(b"\xef\xbb\xbf" + bytes(first).replace(b"\n", b"\r\n"))
+
+    report = imported("mail", home)
+    assert (report["stored"], report["known"], report["problems"][0]["place"][-9:]) == (3, 1, "message 3")
+    asked, answered, news = campus.mia.listed("memory.list")
+    assert [event["text"].replace("\nTo: mia@example.edu", "") for event in (asked, answered, news)] == [
+        "Café\nAttached: menu.pdf\n\nMenu\nFrom noon",
+        "Re: Café\n\nYes",
+        "News\n\nOne & two\nThree",
+    ]
+    assert (asked["actor"], asked["at"]) == ("Zoë Adler", "2030-03-04T09:00:00Z")
+    assert asked["session"] == answered["session"] != news["session"]
+    assert campus.mia.agent().listed("memory.list") == []
+
+    (home / "open.eml").write_bytes(bytes(message("Open", "For all")))
+    imported("mail", home / "open.eml", "--no-private")
+    assert len(campus.mia.agent().listed("memory.list")) == 1

@@ -1,0 +1,79 @@
+import pytest
+
+from quadrangle.importers import speech
+
+TEAMS = """WEBVTT
+
+4f1e/12-0
+0:0:-1.5 --> 0:0:2.0
+<v Ada Park>Note: R&amp;D moves
+staging --> production</v>
+
+4f1e/12-1
+0:0:2.0 --> 0:0:5.320
+<v Ada Park>when x < y.</v>
+
+0:0:5.320 --> 0:0:9.0
+<v Ben Ito>Agreed.
+
+0:0:9.0 --> 0:0:11.0
+<v Cy Diaz>42</v>
+"""
+SAID = [("Ada Park", "Note: R&D moves staging --> production when x < y."), ("Ben Ito", "Agreed."), ("Cy Diaz", "42")]
+ZOOM = "".join(f"{n}\n00:00:0{n}.000 --> 00:00:0{n}.900\n{who}: {text}\n\n" for n, (who, text) in enumerate(SAID, 1))
+NOTES = [
+    "{}: {}",
+    "[00:01:05] {}: {}",
+    "**{}:** {}",
+    "- **{}**: {}",
+    "{} (01:05): {}",
+    "{}   1:05\n{}\n",
+    "[{}] 09:01:05\n{}\n",
+]
+
+
+@pytest.mark.parametrize("text", [TEAMS, f"WEBVTT\n\n{ZOOM}", ZOOM.replace(".000", ",000"), ZOOM.replace("\n\n", "\n")])
+def test_captions_give_speakers_and_whole_sentences(text):
+    turns, unreadable = speech.from_captions(text)
+    assert ([(turn.speaker, turn.text) for turn in turns], unreadable) == (SAID, [])
+
+
+@pytest.mark.parametrize("form", NOTES)
+def test_notes_give_speakers_and_a_label_is_not_one(form):
+    text = "\n".join([*(form.format(*said) for said in SAID), "Decision: ship it", "", "The plan is this: wait"])
+    turns = [(turn.speaker, turn.text) for turn in speech.from_notes(text)]
+    assert turns == [*SAID, (None, "Decision: ship it"), (None, "The plan is this: wait")]
+
+
+def test_a_meeting_is_timed_from_its_name_and_known_again_when_copied_or_grown(campus, imported, home):
+    file = home / "GMT20300304-090000_Recording.vtt"
+    file.write_text(f"{TEAMS}\n0:0:1x --> later\nLost\n", encoding="utf-8-sig", newline="\r\n")
+    assert [problem["place"] for problem in imported("transcript", file)["problems"]] == [f"{file}:18"]
+    events = campus.mia.agent().listed("memory.list", source="transcript")
+    assert [(event["actor"], event["text"]) for event in events] == SAID
+    assert (events[1]["at"], len({event["session"] for event in events})) == ("2030-03-04T09:00:05.320000Z", 1)
+
+    (home / "copy.vtt").write_text(TEAMS, encoding="utf-16")
+    assert "--encoding" in imported("transcript", home / "copy.vtt", status=1)["problems"][0]["reason"]
+    assert imported("transcript", home / "copy.vtt", "--encoding", "utf-16")["stored"] == 0
+    file.write_text(f"{TEAMS}\n0:1:0.0 --> 0:1:1.0\n<v Ben Ito>Bye.")
+    assert imported("transcript", file)["stored"] == 1
+
+
+def test_a_meeting_of_two_or_a_marked_one_is_private_throughout(campus, imported, home):
+    three = "Ada: {}\nBen: Two\nCy: Three\n"
+    files = {
+        "pair.txt": "Ada: One\nBen: Two\nAda: Three\n",
+        "listed.md": "Attendees: Ada and Ben\n\nOne\n",
+        "Ada 1on1.txt": three.format("One"),
+        "tagged.txt": three.format("#private"),
+        "flagged.md": "---\ntags: [work, private]\n---\n" + three.format("Flagged"),
+        "nameless.srt": "1\n00:00:01,000 --> 00:00:02,000\nOne\n",
+        "open.md": "---\ndate: 2030-03-04 2:30 PM\n---\n" + three.format("Open"),
+    }
+    for name, text in files.items():
+        (home / name).write_text(text)
+    imported("transcript", home, "--time-zone", "Europe/Berlin")
+    assert len({event["session"] for event in campus.mia.listed("memory.list")}) == len(files)
+    shared = {(event["data"]["title"], event["at"]) for event in campus.mia.agent().listed("memory.list")}
+    assert shared == {("open", "2030-03-04T13:30:00Z")}
