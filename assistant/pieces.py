@@ -79,20 +79,20 @@ class Pieces:
     def commitments(self) -> Iterator[Piece]:
         """Events of the type `commitment`, until a week after `data.due` or until a `done` event `closes` them."""
         recent = self._events.where(Event.at >= self._call.now - _OLDEST_COMMITMENT)
-        done = self._db.exec(recent.where(Event.type == "done"))
-        closed = {str((event.data or {}).get("closes")) for event in done}
         promised = [(_due(event), event) for event in self._db.exec(recent.where(Event.type == "commitment"))]
+        done = self._db.exec(recent.where(Event.type == "done")) if promised else ()
+        closed = {str((event.data or {}).get("closes")) for event in done}
         for due, event in sorted(promised, key=lambda pair: (pair[0] or date.max, pair[1].position)):
             current = due >= self._today - _OVERDUE if due else event.at >= self._call.now - _UNDATED_COMMITMENT
             if current and event.id not in closed:
                 yield self._of_event(event, f", due {due}" if due else "")
 
     def recorded_since(self, moment: datetime, *, everything: bool) -> Iterator[Piece]:
-        newest = self._db.exec(self._events.order_by(col(Event.position).desc()).limit(_NEWEST + 1)).all()
-        new = [event for event in newest if event.recorded_at > moment]
-        if not everything:
-            new = [event for event in new if event.type in _NOTABLE and event.at > moment - timedelta(days=1)]
-        elif len(new) > _NEWEST:
+        """Short of everything, it is notes, decisions and recaps, and none of an import of older ones."""
+        notable = (col(Event.type).in_(_NOTABLE), Event.at > moment - timedelta(days=1), Event.recorded_at > moment)
+        events = self._events.order_by(col(Event.position).desc()) if everything else self._events.where(*notable)
+        new = [event for event in self._db.exec(events.limit(_NEWEST + 1)) if event.recorded_at > moment]
+        if len(new) > _NEWEST:
             more = f"More was recorded after {moment:%Y-%m-%dT%H:%M:%SZ} than is shown. memory.list has it all."
             yield Piece(new[0].store_id, "profile", "overflow", "notice", more)
         yield from map(self._of_event, new[:_NEWEST])
@@ -123,8 +123,9 @@ class Pieces:
             yield from map(self.of_passage, self._db.exec(latest.limit(_OF_A_PROJECT)).all())
 
     def pages(self, paths: Iterable[str]) -> Iterator[Piece]:
-        named = select(Passage).where(Passage.origin == "page", col(Passage.source).in_(set(paths)), self._reach.wanted)
-        return map(self.of_passage, self._db.exec(named).all())
+        if wanted := set(paths):
+            named = select(Passage).where(Passage.origin == "page", col(Passage.source).in_(wanted), self._reach.wanted)
+            yield from map(self.of_passage, self._db.exec(named).all())
 
     def of_passage(self, passage: Any) -> Piece:
         if passage.origin == "fact" and (fact := self._db.get(Fact, passage.source)):

@@ -113,7 +113,7 @@ def test_bad_input_exits_with_zero_and_names_the_cause_beside_an_empty_answer(ho
 def test_a_hook_loads_none_of_the_slow_libraries():
     code = "import json, sys, quadrangle.hooks; print(json.dumps(list(sys.modules)))"
     loaded = json.loads(subprocess.check_output([sys.executable, "-c", code]))
-    assert {"click", "httpx2", "dataclasses", "platformdirs", "quadrangle.api"}.isdisjoint(loaded)
+    assert {"click", "httpx2", "dataclasses", "platformdirs", "ssl", "quadrangle.api"}.isdisjoint(loaded)
 
 
 def test_stored_text_cannot_close_the_wrapper_and_an_unclosed_tag_is_speech():

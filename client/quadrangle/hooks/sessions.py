@@ -30,11 +30,11 @@ class Session:
     def save(self) -> None:
         said, knows_private = self.conversation.said, self.conversation.knows_private
         fields = {"said": said, "knows_private": knows_private, "cursor": self.cursor, "last": self.last}
-        files.write(self._path, json.dumps(fields).encode())
+        files.write(self._path, json.dumps(fields).encode(), durable=False)
 
     def owe_recap(self, owed: bool) -> None:
         if owed:
-            files.write(self._unfinished, self.conversation.session.encode())
+            files.write(self._unfinished, self.conversation.session.encode(), durable=False)
         else:
             self._unfinished.unlink(missing_ok=True)
 
