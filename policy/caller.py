@@ -53,6 +53,9 @@ class Caller:
     org_zones: frozenset[str] = frozenset()
     stores: Mapping[str, StoreAccess] = field(default_factory=dict)
 
+    def store_with(self, store_id: str) -> StoreAccess | None:
+        return next((store for store in self.stores.values() if store.id == store_id), None)
+
 
 @dataclass(frozen=True)
 class Resource:

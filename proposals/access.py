@@ -37,10 +37,10 @@ def load(db: TenantSession, caller: Caller, proposal_id: str) -> Seen:
     shared, draft = db.get(Proposal, proposal_id), db.get(Draft, proposal_id)
     own = draft if draft and draft.author_id == caller.person_id else None
     revision = shared or own
-    stores = {store.id: store for store in caller.stores.values() if store.role != GUEST}
-    if revision is None or revision.team_id not in stores or not stores[revision.team_id].covers(revision.path):
+    store = caller.store_with(revision.team_id) if revision else None
+    if revision is None or store is None or store.role == GUEST or not store.covers(revision.path):
         raise NotFound("proposal")
-    return Seen(stores[revision.team_id], shared, own)
+    return Seen(store, shared, own)
 
 
 def roles_on(db: TenantSession, caller: Caller, seen: Seen) -> frozenset[str]:

@@ -1,14 +1,10 @@
 """A person's own memory: search, the timeline, facts, forgetting, and what their agents read."""
 
 import base64
-from datetime import date, timedelta
 from urllib.parse import quote
-from zoneinfo import ZoneInfo
 
 from fastapi import APIRouter, Response
 
-from core.errors import Invalid
-from recall.dates import span_of
 from service.web.visit import Visit, Visiting
 
 router = APIRouter()
@@ -21,11 +17,8 @@ def _filters(visit: Visit, *names: str) -> dict[str, str]:
     given = visit.http.query_params
     filters = {name: given[name] for name in names if given.get(name)}
     for name, field, end in (("from", "since", 0), ("to", "until", 1)):
-        try:
-            if day := given.get(name) and date.fromisoformat(given[name]):
-                filters[field] = span_of((day, day + timedelta(1)), ZoneInfo(visit.me.time_zone))[end].isoformat()
-        except (ValueError, OverflowError):
-            raise Invalid(f"{name}: must be a date, such as 2030-03-11.") from None
+        if given.get(name):
+            filters[field] = visit.day(given[name], name)[end]
     return filters
 
 

@@ -1,11 +1,7 @@
 """A team's members, and what its stewards set: the rule for review, grants, the mirror and allowed findings."""
 
-from datetime import date, datetime, time, timedelta
-from zoneinfo import ZoneInfo
-
 from fastapi import APIRouter, Response
 
-from core.errors import Invalid
 from service.web.vaults import in_vault
 from service.web.visit import Visit, Visiting
 
@@ -59,10 +55,4 @@ def change_settings(visit: Visiting, slug: str) -> Response:
 
 
 def _end_of(visit: Visit, name: str) -> str | None:
-    if name not in visit.form:
-        return None
-    try:
-        following = date.fromisoformat(visit.form[name]) + timedelta(1)
-    except (ValueError, OverflowError):
-        raise Invalid("The last day must be a date, such as 2030-03-11.") from None
-    return datetime.combine(following, time(), ZoneInfo(visit.me.time_zone)).isoformat()
+    return visit.day(visit.form[name], "The last day")[1] if name in visit.form else None

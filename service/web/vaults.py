@@ -3,16 +3,14 @@
 import base64
 from contextlib import suppress
 from dataclasses import dataclass, field
-from datetime import date, datetime, time
 from pathlib import PurePosixPath
 from typing import Any
 from urllib.parse import quote
-from zoneinfo import ZoneInfo
 
 from fastapi import APIRouter, Response
 from markupsafe import Markup
 
-from core.errors import Invalid, NotFound
+from core.errors import NotFound
 from service.web import diffs, rendering
 from service.web.visit import Visit, Visiting
 
@@ -82,11 +80,7 @@ def file(visit: Visiting, vault: str, path: str) -> Response:
 def history(
     visit: Visiting, vault: str, path: str | None = None, since: str = "", after: str | None = None
 ) -> Response:
-    try:
-        start = datetime.combine(date.fromisoformat(since), time(), ZoneInfo(visit.me.time_zone)) if since else None
-    except ValueError:
-        raise Invalid("since: must be a date, such as 2030-03-11.") from None
-    wanted = {"path": path or None, "since": start and start.isoformat(), "cursor": after}
+    wanted = {"path": path or None, "since": visit.day(since, "since")[0] if since else None, "cursor": after}
     found = visit.call("pages.history", vault=vault, limit=_CHANGES_AT_ONCE, **wanted)
     return in_vault(visit, "history.html", vault, path=path, changes=found.items, after=found.next)
 

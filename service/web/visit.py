@@ -3,6 +3,7 @@
 import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager
+from datetime import date, timedelta
 from functools import cached_property
 from typing import Annotated, Any
 from urllib.parse import parse_qsl, quote, urlencode
@@ -12,6 +13,7 @@ import fastapi
 from fastapi.responses import HTMLResponse, RedirectResponse, Response
 
 from core.errors import Invalid, Problem
+from recall.dates import span_of
 from service.dispatch import Dispatcher, Request
 from service.transport import address_of, read_body
 from service.web import defences
@@ -54,6 +56,15 @@ class Visit:
     def fields(self, *names: str) -> dict[str, str]:
         """Those of the form's fields that were filled in."""
         return {name: self.form[name] for name in names if name in self.form}
+
+    def day(self, text: str, field: str) -> tuple[str, str]:
+        """When a day in the person's time zone starts and ends."""
+        try:
+            day = date.fromisoformat(text)
+            start, end = span_of((day, day + timedelta(1)), ZoneInfo(self.me.time_zone))
+        except (ValueError, OverflowError):
+            raise Invalid(f"{field}: must be a date, such as 2030-03-11.") from None
+        return start.isoformat(), end.isoformat()
 
     def call(self, operation: str, /, **fields: Any) -> Any:
         return self.dispatcher.dispatch(Request(operation, fields, self._token, "web", address_of(self.http)))

@@ -35,7 +35,7 @@ class GrantEntry(Output):
 
 def _own_grant(db: TenantSession, caller: Caller, args: ById) -> Resource:
     grant = db.get(Grant, args.id)
-    store = next((store for store in caller.stores.values() if grant and store.id == grant.team_id), None)
+    store = caller.store_with(grant.team_id) if grant else None
     if store is None or store.role == GUEST:
         raise NotFound("grant")
     return replace(of_store(store), id=args.id)

@@ -51,7 +51,7 @@ class Rescued(Output):
 
 def _own_refusal(db: TenantSession, caller: Caller, args: ById) -> Resource:
     refusal = db.get(Refusal, args.id)
-    store = next((store for store in caller.stores.values() if refusal and store.id == refusal.store_id), None)
+    store = caller.store_with(refusal.store_id) if refusal else None
     if refusal is None or store is None or refusal.person_id != caller.person_id:
         raise NotFound("refusal")
     if store.personal and not caller.sees_private:
