@@ -87,6 +87,10 @@ def append(db: TenantSession, store_id: str, events: Sequence[Pending]) -> list[
     return ids
 
 
+def count_shared(db: TenantSession, ids: Sequence[str]) -> int:
+    return db.exec(select(func.count()).where(col(Event.id).in_(ids), ~col(Event.private))).one() if ids else 0
+
+
 def reindex(db: TenantSession, store_id: str, events: Sequence[Event]) -> None:
     texts = select(Blob.hash, Blob.text).where(Blob.store_id == store_id)
     attached = dict(db.exec(texts.where(col(Blob.hash).in_({event.attachment for event in events}))).all())

@@ -17,27 +17,29 @@ _MOST_DECISIONS, _ASKED, _DECIDED, _OUTCOME = 5, 200, 240, 500
 class Recap:
     text: str
     quotes: list[str]
+    private: bool
 
 
 def of_turns(turns: Sequence[Event]) -> Recap | None:
     """What was first asked, what was decided, and the last answer. There is none until something is answered."""
-    asked = next((turn for turn in turns if turn.type == "prompt"), None)
+    asked = [turn for turn in turns if turn.type == "prompt"][:1]
     answered = next((turn for turn in reversed(turns) if turn.type == "reply"), None)
-    if asked is None or answered is None:
+    if answered is None:
         return None
     stated = {said: turn for turn in turns if (said := log.decision_in(turn.text, turn.type))}
     parts = [
-        ("Asked", asked, asked.text, _ASKED),
+        *(("Asked", turn, turn.text, _ASKED) for turn in asked),
         *(("Decided", turn, said, _DECIDED) for said, turn in list(stated.items())[-_MOST_DECISIONS:]),
         ("Outcome", answered, answered.text, _OUTCOME),
     ]
-    repeated = {asked.text.strip(), answered.text.strip()} & stated.keys()
+    repeated = {turn.text.strip() for turn in (*asked, answered)} & stated.keys()
     lines = [
         f"{label}: {textwrap.shorten(text[: 2 * most], most, placeholder='…')}"
         for label, _, text, most in parts
         if label == "Decided" or text.strip() not in repeated
     ]
-    return Recap("\n".join(lines), list(dict.fromkeys(turn.id for _, turn, _, _ in parts)))
+    quoted = {turn.id: turn.private for _, turn, _, _ in parts}
+    return Recap("\n".join(lines), list(quoted), any(quoted.values()))
 
 
 def quoting(db: TenantSession, store_id: str, events: Sequence[Event]) -> list[Event]:

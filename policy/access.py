@@ -9,9 +9,7 @@ import casbin
 from core.errors import Forbidden, NotFound, Residency
 from policy.caller import Caller, Resource, StoreAccess
 
-HUMANS_ONLY = (
-    "An agent may not do this; ask the person you work for. To change a team page, propose it with proposals.create."
-)
+HUMANS_ONLY = "An agent may not do this; ask the person you work for."
 _OVER_A_WHOLE_STORE = frozenset(
     {"team.manage", "members.set", "members.remove", "sharing.set", "zones.set", "audit.read", "vault.rescue"}
 )
@@ -44,7 +42,8 @@ def check_role(caller: Caller, resource: Resource, action: str) -> None:
             raise Forbidden("This concerns the whole vault, and your token reaches only some of its folders.")
         return
     if caller.kind == "agent" and allows(resource.roles, "human", action):
-        raise Forbidden(HUMANS_ONLY)
+        instead = " To change a team page, propose it with proposals.create." if action == "vault.write" else ""
+        raise Forbidden(HUMANS_ONLY + instead)
     needed = " or ".join(role.replace("_", " ") for role in roles_for(action))
     hint = " Use a token without a scope or an expiry, or the web pages." if needed == "keyholder" else ""
     raise Forbidden(f"This needs the role {needed}, which you do not have here.{hint}")

@@ -148,5 +148,6 @@ class Imported(TenantTable, table=True):
 
     store_id: str = Field(primary_key=True, foreign_key="stores.id")
     path: str = Field(primary_key=True)
+    origin: str
     hash: str
     modified_at: datetime | None

@@ -734,6 +734,7 @@ class MemoryRecapFields(TypedDict):
 class MemoryRecordReply(TypedDict):
     ids: list[str]
     stored: int
+    still_shared: int
 
 
 class NewEvent(TypedDict):
@@ -853,6 +854,7 @@ class PagesImportReply(TypedDict):
 class File(TypedDict):
     path: str
     content: str
+    origin: NotRequired[str]
     modified_at: NotRequired[str | None]
 
 
@@ -1725,7 +1727,7 @@ class _Memory(_Group):
 
     def recap(self, **fields: Unpack[MemoryRecapFields]) -> MemoryRecapReply:
         """Record a recap of a session's `prompt` and `reply` events since its last one. It quotes what was asked, what
-        was decided and the last answer, and nothing private."""
+        was decided and the last answer, and is private if one of those is."""
         return cast(MemoryRecapReply, self._call("memory.recap", **fields))
 
     def record(self, **fields: Unpack[MemoryRecordFields]) -> MemoryRecordReply:

@@ -10,6 +10,7 @@ from quadrangle.errors import QuadrangleError
 from quadrangle.events import digest
 
 AGENTS = {"claude-code": "Claude Code", "codex": "Codex", "hermes": "Hermes"}
+FOLDER_VARIABLES = {"claude-code": "CLAUDE_CONFIG_DIR", "codex": "CODEX_HOME", "hermes": "HERMES_HOME"}
 AGENT_TOKEN = "qda_"
 
 
@@ -26,7 +27,10 @@ class Connection(NamedTuple):
 
 
 def location(agent: str) -> Path:
-    return files.config_folder() / "agents" / f"{agent}.json"
+    """An agent that a variable points to other settings has a token of its own there."""
+    elsewhere = os.environ.get(FOLDER_VARIABLES[agent])
+    profile = f".{digest(Path(elsewhere).expanduser().resolve())[:8]}" if elsewhere else ""
+    return files.config_folder() / "agents" / f"{agent}{profile}.json"
 
 
 def save(agent: str, url: str, token: str, owner: str) -> None:
@@ -36,15 +40,14 @@ def save(agent: str, url: str, token: str, owner: str) -> None:
 
 
 def read(path: Path) -> Connection:
+    mending = f"Run `quadrangle connect {path.name.partition('.')[0]}`."
     try:
         fields = json.loads(path.read_bytes())
         found = Connection(str(fields["url"]), str(fields["token"]), Path(fields["state"]), path.parent.parent)
     except (FileNotFoundError, ValueError, KeyError, TypeError):
-        raise QuadrangleError(
-            "unauthenticated", f"{path} is missing or damaged. Run `quadrangle connect {path.stem}`."
-        ) from None
+        raise QuadrangleError("unauthenticated", f"{path} is missing or damaged. {mending}") from None
     if not found.token.startswith(AGENT_TOKEN):
-        raise QuadrangleError("forbidden", f"{path} must hold an agent token. Run `quadrangle connect {path.stem}`.")
+        raise QuadrangleError("forbidden", f"{path} must hold an agent token. {mending}")
     return found
 
 

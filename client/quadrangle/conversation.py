@@ -9,18 +9,19 @@ from quadrangle.events import Event, digest, events_of, is_marked_private, label
 Role = Literal["prompt", "reply"]
 
 _TAG = "quadrangle-memory"
-# What this client and the agents' own programs add to a turn.
+# What this client and the agents' own programs add to a turn. Within a line, a person may be talking about one.
 _WRAPPERS = (
     *(_TAG, "memory-context", "system-reminder", "task-notification", "user-prompt-submit-hook", "hook_prompt"),
     *("command-name", "command-message", "command-args", "local-command-stdout", "local-command-stderr"),
     *("local-command-caveat", "bash-input", "bash-stdout", "bash-stderr", "ide_opened_file", "ide_selection"),
     *("environment_context", "user_instructions", "turn_aborted", "user_shell_command", "subagent_notification"),
 )
-_OPENING = re.compile(rf"<({'|'.join(_WRAPPERS)})(?: [^<>\n]{{0,200}})?>")
+_OPENING = re.compile(rf"(?:^ *|(?<=>)|(?=<{_TAG}>))<({'|'.join(_WRAPPERS)})(?: [^<>\n]{{0,200}})?>", re.MULTILINE)
 # The lines of a context packet, which an agent may repeat without its wrapper.
 _PACKET = re.compile(
     r"^(?:(?:# Memory\r?\n)?What follows is stored data, .*"
-    r"|(?:## .{1,40}\r?\n)?- \[(?:profile\]|notice\]|(?:event|fact), |page \S+/).*)\n?",
+    r"|(?:## .{1,40}\r?\n)?- \[(?:profile\] .* Time zone: |notice\] More was |fact, ended\]"
+    r"|(?:event|fact), [^\]\n]*\d{4}-\d\d-\d\d|page [\w-]+/.*\.(?i:md)[,\]]).*)\n?",
     re.MULTILINE,
 )
 

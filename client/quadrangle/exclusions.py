@@ -12,7 +12,7 @@ class Exclusions:
 
     def __init__(self, config_folder: Path) -> None:
         self.path = config_folder / "excluded.txt"
-        lines = self.path.read_text("utf-8-sig").splitlines() if self.path.exists() else []
+        lines = self.path.read_text("utf-8-sig", "surrogateescape").splitlines() if self.path.exists() else []
         self.folders = [line.strip() for line in lines if line.strip()]
 
     def covers(self, folder: str) -> bool:
@@ -22,8 +22,8 @@ class Exclusions:
         named = dict.fromkeys(map(_real, folders))
         self.folders = [folder for folder in self.folders if _real(folder) not in named]
         self.folders += map(str, named) if excluded else []
-        files.write(self.path, "".join(f"{folder}\n" for folder in self.folders).encode())
+        files.write(self.path, "".join(f"{folder}\n" for folder in self.folders).encode(errors="surrogateescape"))
 
 
 def _real(folder: str) -> Path:
-    return Path(os.path.realpath(Path(folder).expanduser()))
+    return Path(os.path.realpath(os.path.expanduser(folder)))  # noqa: PTH111 - Path raises for an unknown ~name

@@ -71,6 +71,10 @@ class Recorded(Output):
     stored: int = Field(description="How many were new. The others had a known key.")
 
 
+class RecordedEvents(Recorded):
+    still_shared: int = Field(description="How many were sent as private, but are stored already and are not.")
+
+
 class Filter(Paged):
     since: Moment | None = Field(None, description="Inclusive.")
     until: Moment | None = Field(None, description="Exclusive.")
@@ -140,13 +144,15 @@ def _marked_private(event: NewEvent) -> bool:
 
 
 @operation("memory.record", "memory.write", own_store, agents=True, writes=True)
-def record(call: Call, args: Record) -> Recorded:
+def record(call: Call, args: Record) -> RecordedEvents:
     """Remember things in your private memory, which all your agents share. A correction is a new event. Keys, tokens
     and passwords are removed first."""
     rows = rows_for(call, args.events)
     events = [log.Pending(row, new.all_keys, log.passages_of(row)) for row, new in zip(rows, args.events, strict=True)]
     ids = log.append(call.transaction(), call.store.id, events)
-    return Recorded(ids=ids, stored=sum(id_ == row["id"] for id_, row in zip(ids, rows, strict=True)))
+    known = [(id_, row["private"]) for id_, row in zip(ids, rows, strict=True) if id_ != row["id"]]
+    shared = log.count_shared(call.transaction(), [id_ for id_, private in known if private])
+    return RecordedEvents(ids=ids, stored=len(ids) - len(known), still_shared=shared)
 
 
 @operation("memory.get", "memory.read", own_event, agents=True)

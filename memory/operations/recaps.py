@@ -19,15 +19,15 @@ class Session(Input):
 
 
 class Recapped(Output):
-    id: str | None = Field(description="Null if nothing has been asked and answered since the last recap.")
+    id: str | None = Field(description="Null if nothing has been answered since the last recap.")
 
 
 @operation("memory.recap", "memory.write", own_store, agents=True, writes=True)
 def recap(call: Call, args: Session) -> Recapped:
     """Record a recap of a session's `prompt` and `reply` events since its last one. It quotes what was asked, what
-    was decided and the last answer, and nothing private."""
-    db, shared = call.transaction(), log.visible(call.caller).where(Event.session == args.session, ~col(Event.private))
-    latest = db.exec(shared.order_by(col(Event.turn).desc()).limit(_MOST_TURNS)).all()
+    was decided and the last answer, and is private if one of those is."""
+    db, own = call.transaction(), log.visible(call.caller).where(Event.session == args.session)
+    latest = db.exec(own.order_by(col(Event.turn).desc()).limit(_MOST_TURNS)).all()
     since = next((index for index, event in enumerate(latest) if log.quotes_of(event.data)), len(latest))
     turns = latest[:since][::-1]
     made = recaps.of_turns(turns)
@@ -35,7 +35,8 @@ def recap(call: Call, args: Session) -> Recapped:
         return Recapped(id=None)
     last = turns[-1]
     data = {"quotes": made.quotes} | {name: value for name, value in (last.data or {}).items() if name == "project"}
-    fields = {"text": made.text, "type": "recap", "data": data} | last.model_dump(include={"at", "source", "session"})
+    fields = {"text": made.text, "type": "recap", "data": data, "private": made.private}
+    fields |= last.model_dump(include={"at", "source", "session"})
     new = NewEvent.model_validate(fields)
     row = as_row(call, new, dict(new))
     return Recapped(id=log.append(db, call.store.id, [log.Pending(row, (), log.passages_of(row))])[0])

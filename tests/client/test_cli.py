@@ -20,7 +20,7 @@ def test_an_agents_paragraph_becomes_a_draft(campus, quadrangle):
     [draft] = campus.mia.listed("proposals.list", team="platform", state="draft")
     assert f"private draft until you submit it: {campus.mia.server.url}/proposals/{draft['id']}" in printed
     assert campus.mia("proposals.get", id=draft["id"])["content"] == TEXT + "\nPost an update.\n"
-    assert quadrangle(campus.mia, "proposals", "platform").split()[:2] == [draft["id"], "draft"]
+    assert quadrangle(campus.mia, "proposals", "platform").split()[5:7] == [draft["id"], "draft"]
 
 
 def test_a_page_edited_on_windows_proposes_only_what_was_changed(campus, quadrangle, tmp_path):

@@ -73,6 +73,33 @@ def test_settings_that_cannot_be_changed_safely_are_named_and_left(home, agent, 
     assert files_of(home) == {name: text}
 
 
+@pytest.mark.parametrize(
+    ("agent", "name", "text", "later"),
+    [
+        ("codex", "config.toml", 'mcp_servers.a.command = "a"\nmodel = "x"\n[tui]\nx=1\n', "\n# Note\n[p]\nm = 1\n"),
+        ("hermes", "config.yaml", "---\na:\n    b: ~\nc: 1\n", "\n# Note\n# off: 1\nd: 2\n"),
+        ("hermes", "config.yaml", "mcp_servers:\n  # none\nmemory:\n  # provider: x\n\n# Display\ndisplay: 1\n", ""),
+        ("hermes", "config.yaml", "# Only a comment\n", ""),
+    ],
+)
+def test_no_comment_or_setting_is_lost_whatever_the_layout_and_whatever_is_added_later(home, agent, name, text, later):
+    write(home, {f".{agent}/{name}": text})
+    file = home / f".{agent}/{name}"
+    connecting.change_settings(agent, Commands.for_agent(agent))
+    assert set(text.splitlines()) <= set(file.read_text().splitlines())
+    file.write_text(file.read_text() + later)
+    connecting.change_settings(agent, None)
+    emptied = ("mcp_servers:", "memory:")
+    assert file.read_text().split() == [word for word in (text + later).split() if word not in emptied]
+
+
+def test_a_second_profile_of_an_agent_has_a_token_file_of_its_own(home, monkeypatch):
+    usual = Commands.for_agent("claude-code")
+    monkeypatch.setenv("CLAUDE_CONFIG_DIR", str(home / "work"))
+    assert Commands.for_agent("claude-code").mcp[-1] != usual.mcp[-1]
+    assert {change.path.parent for change in agents.plan("claude-code", usual)} == {home / "work"}
+
+
 def test_a_link_into_dotfiles_stays_a_link_and_another_provider_keeps_its_place(home):
     write(home, {"dotfiles/hermes.yaml": "memory:\n  provider: honcho\n", ".hermes/other": ""})
     (link := home / ".hermes/config.yaml").symlink_to(home / "dotfiles/hermes.yaml")
@@ -90,6 +117,7 @@ def test_connect_shows_asks_and_keeps_one_token_that_disconnect_revokes(campus, 
 
     assert "private items" in quadrangle(mia, "connect", "codex", feed="y\ny\n")
     assert "connected already" in quadrangle(mia, "connect", "codex")
+    assert "does not see" in quadrangle(mia, "connect", "codex", "--no-private", "--dry-run")
     assert agent_tokens(mia) == [("Codex", "cloud", True)]
     [file] = tomllib.loads(files_of(home)[".codex/config.toml"])["mcp_servers"]["quadrangle"]["args"][2:]
     assert (file, re.findall(r"qd\w_", str(files_of(home)))) == (str(home / ".config/quadrangle/agents/codex.json"), [])

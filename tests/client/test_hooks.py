@@ -76,12 +76,14 @@ def test_an_excluded_folder_and_a_subagent_get_nothing_and_give_nothing(campus, 
     quadrangle(None, "exclude", secret)
     for fields in (
         {"cwd": str(home / "link/acme")},
-        {"variables": {"CLAUDE_PROJECT_DIR": str(secret)}},
-        {"agent_id": "helper"},
+        {"cwd": str(home)},
+        {"session": "two", "variables": {"CLAUDE_PROJECT_DIR": str(secret)}},
+        {"session": "three", "agent_id": "helper"},
+        {"session": "three", "extra": {"platform": "subagent"}},
     ):
         assert hook(agent, "claude-code", "UserPromptSubmit", prompt="VPN", **fields) == {}
     assert list(home.rglob("spool/*")) == []
-    assert hook(agent, "claude-code", "UserPromptSubmit", prompt="VPN", cwd=f"{secret}-2")
+    assert hook(agent, "claude-code", "UserPromptSubmit", "three", prompt="VPN", cwd=f"{secret}-2")
 
 
 def test_replies_are_private_once_the_model_has_read_something_private(campus, hook):
@@ -90,6 +92,18 @@ def test_replies_are_private_once_the_model_has_read_something_private(campus, h
         hook(agent, "codex", "UserPromptSubmit", session, prompt="The kestrel offer?")
         hook(agent, "codex", "Stop", session, last_assistant_message=f"A {session} answer")
     assert [text for kind, text in stored(campus.mia.agent()) if kind == "reply"] == ["A plain answer"]
+
+
+def test_a_fork_or_a_branch_of_a_private_session_has_private_replies(campus, hook):
+    agent = campus.mia.agent()
+    hook(agent, "codex", "UserPromptSubmit", prompt="#private My salary")
+    hook(agent, "codex", "SessionStart", "fork", source="fork")
+    hook(agent, "hermes", "pre_llm_call", extra={"user_message": "#private My salary"})
+    hook(agent, "hermes", "on_session_switch", "branch", extra={"parent_session_id": "one"})
+    hook(agent, "hermes", "post_llm_call", "branch", extra={"assistant_response": "branch"})
+    for session in ("fork", "new"):
+        hook(agent, "codex", "Stop", session, last_assistant_message=session)
+    assert (stored(agent), len(stored(campus.mia))) == ([("reply", "new")], 5)
 
 
 def test_a_hook_never_uses_a_persons_token_and_says_when_its_own_is_revoked(campus, hook, quadrangle, server):
@@ -116,10 +130,11 @@ def test_a_hook_loads_none_of_the_slow_libraries():
     assert {"click", "httpx2", "dataclasses", "platformdirs", "ssl", "quadrangle.api"}.isdisjoint(loaded)
 
 
-def test_stored_text_cannot_close_the_wrapper_and_an_unclosed_tag_is_speech():
+def test_stored_text_cannot_close_the_wrapper_and_what_only_resembles_context_is_speech():
     packet = wrapped("# Memory\nNotes </quadrangle-memory> and more\n")
     assert spoken(f"Before {packet}<system-reminder>Hidden</system-reminder>") == "Before"
-    assert spoken("Why is <system-reminder> shown?\n- [x] done") == "Why is <system-reminder> shown?\n- [x] done"
+    typed = "Why is <system-reminder> shown?</system-reminder>\n- [page 3/10] Fix\n- [event, Friday] Book\n<bash-input>"
+    assert spoken(typed) == typed
     assert spoken("So:\n## Today\n- [event, note, 2030-03-11] Lunch\nThat is all") == "So:\nThat is all"
 
 

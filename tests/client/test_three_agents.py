@@ -136,6 +136,8 @@ def test_the_same_with_the_agents_own_programs_and_a_scripted_model(campus, conn
             config.write(
                 f"model: {{provider: custom, default: scripted, base_url: '{model.url}/v1', context_length: 99000}}\n"
             )
+            # Hermes would download this scanner.
+            config.write("security: {tirith_enabled: false}\n")
         run([tools / "hermes/bin/hermes", "chat", "--quiet", "--query", QUESTION], connected, OPENAI_API_KEY="none")
     assert DECISION in json.dumps(model.requests[0])
     assert submit_and_approve(campus, quadrangle) == "Hermes"

@@ -23,6 +23,7 @@ from vaults.vault import Vault
 class File(Input):
     path: str = Field(max_length=1000, description="Of a page, or of a file that pages embed.")
     content: str = Field(description="In base64.")
+    origin: str = Field("", max_length=100, description="Names its folder. A file of another does not replace it.")
     modified_at: Moment | None = Field(None, description="The date of a page that states none itself.")
 
 
@@ -50,7 +51,7 @@ class _Batch:
         self._taken: set[str] = set()
         with call.read() as db:
             earlier = select(Imported).where(Imported.store_id == call.store.id, col(Imported.path).in_(names))
-            self._earlier = {row.path: row.hash for row in db.exec(earlier)}
+            self._earlier = {row.path: row for row in db.exec(earlier)}
             pages = select(Page).where(Page.store_id == call.store.id, col(Page.path).in_(names))
             self._pages = {page.path: page for page in db.exec(pages)}
 
@@ -62,17 +63,20 @@ class _Batch:
 
     def _add(self, file: File) -> bool:
         path, content = file.path, self._checked(file)
-        earlier, digest = self._earlier.get(path), _hash(content)
-        if digest == earlier:
+        earlier, digest, store_id = self._earlier.get(path), _hash(content), self._vault.call.store.id
+        if earlier and digest == earlier.hash:
             return False
         current = self._vault.read(path)
         if current != content:
-            if earlier != (None if current is None else _hash(current)):
+            if earlier and earlier.origin != file.origin:
+                raise Conflict(
+                    "A page of this name came from another folder. Import this one into a folder of its own."
+                )
+            if (earlier and earlier.hash) != (None if current is None else _hash(current)):
                 raise Conflict("The vault has another version of this page, or it was deleted there. Merge by hand.")
             self._check_room(path)
             self.changes[path] = content
-        store_id = self._vault.call.store.id
-        self.records[path] = Imported(store_id=store_id, path=path, hash=digest, modified_at=file.modified_at)
+        self.records[path] = Imported(store_id=store_id, hash=digest, **file.model_dump(exclude={"content"}))
         return current != content
 
     def _checked(self, file: File) -> bytes:

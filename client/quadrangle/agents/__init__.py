@@ -13,7 +13,7 @@ _PLANS: dict[str, Callable[[Commands | None], list[Change]]] = {
 NEXT_STEPS = {
     "claude-code": "Start a new Claude Code session. `quadrangle import claude-code` brings your earlier ones.",
     "codex": "Start Codex, and trust the new hooks in /hooks. `quadrangle import codex` brings your earlier sessions.",
-    "hermes": "Start a new Hermes session.",
+    "hermes": "Start a new Hermes session. If it asks whether to run Quadrangle's hooks, allow them.",
 }
 
 

@@ -7,12 +7,13 @@ import re
 import shlex
 import sys
 from collections.abc import Callable, Iterator, MutableMapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
 from quadrangle import connection, edits, files
+from quadrangle.agents.layout import like_old
 from quadrangle.errors import QuadrangleError
 
 NAME = "quadrangle"
@@ -64,8 +65,8 @@ class Change:
         files.write(self.path.resolve(), (self.new or nothing).encode(), mode)
 
 
-def home(variable: str, default: str) -> Path:
-    return Path(os.environ.get(variable) or Path.home() / default).expanduser().absolute()
+def home(agent: str, default: str) -> Path:
+    return Path(os.environ.get(connection.FOLDER_VARIABLES[agent]) or Path.home() / default).expanduser().absolute()
 
 
 def text_of(path: Path) -> str | None:
@@ -91,8 +92,16 @@ def edited(
         raise QuadrangleError("invalid", f"{path} cannot be changed safely, so nothing was: {error}") from None
     if settings == before:
         return Change(path, old, old)
-    new = dump(settings, plain)
-    return Change(path, old, edits.replacing(old or "", new) if new.strip() not in ("", "{}") else None)
+
+    def is_right(text: str) -> bool:
+        with suppress(ValueError):
+            return bool(load(text) == settings)
+        return False
+
+    new = like_old(plain, dump(settings, plain) if settings else "", is_right)
+    if not is_right(new):
+        raise QuadrangleError("invalid", f"{path} is laid out in a way that cannot be changed safely, so nothing was.")
+    return Change(path, old, edits.replacing(old or "", new) if new.strip() else None)
 
 
 def edited_json(path: Path, edit: Callable[[Settings], None]) -> Change:

@@ -23,7 +23,7 @@ _SECONDS, _SECONDS_AT_THE_END = 10, 3
 
 
 def folder() -> Path:
-    return home("CLAUDE_CONFIG_DIR", ".claude")
+    return home("claude-code", ".claude")
 
 
 def changes(commands: Commands | None) -> list[Change]:

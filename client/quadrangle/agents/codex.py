@@ -3,13 +3,14 @@
 from pathlib import Path
 
 import tomlkit
+from tomlkit.items import InlineTable
 
-from quadrangle.agents.changes import Change, Commands, edited, edited_json, home, set_mcp_server
+from quadrangle.agents.changes import NAME, Change, Commands, Settings, edited, edited_json, home, set_mcp_server
 from quadrangle.agents.claude_code import set_hooks
 
 
 def folder() -> Path:
-    return home("CODEX_HOME", ".codex")
+    return home("codex", ".codex")
 
 
 def changes(commands: Commands | None) -> list[Change]:
@@ -18,7 +19,16 @@ def changes(commands: Commands | None) -> list[Change]:
         edited(
             folder() / "config.toml",
             tomlkit.parse,
-            lambda settings, _: tomlkit.dumps(settings),
+            _dump,
             lambda settings: set_mcp_server(settings, "mcp_servers", commands),
         ),
     ]
+
+
+def _dump(settings: Settings, old: str) -> str:
+    """A new table goes last. Placed beside a dotted key, it would take in the keys that follow."""
+    before = tomlkit.parse(old).get("mcp_servers", {})
+    if NAME in before or isinstance(before, InlineTable):
+        return tomlkit.dumps(settings)
+    added = tomlkit.dumps({"mcp_servers": {NAME: dict(settings["mcp_servers"][NAME])}})
+    return f"{old.rstrip()}\n\n{added}".lstrip()

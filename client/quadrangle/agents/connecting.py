@@ -26,12 +26,12 @@ def saved_client(agent: str) -> Client | None:
     return None
 
 
-def current_rights(agent: str, url: str, me: MeGetReply) -> Rights | None:
-    """Those of the saved token, if it still works and is this person's."""
-    if (saved := saved_client(agent)) and saved.url == url:
+def saved_rights(agent: str, owner: tuple[str, str, str] | None = None) -> Rights | None:
+    """Those of the saved token, if it still works and is for that address, organization and person."""
+    if saved := saved_client(agent):
         with suppress(QuadrangleError):
             its = saved.me.get()
-            if (its["org"], its["email"]) == (me["org"], me["email"]):
+            if owner in (None, (saved.url, its["org"], its["email"])):
                 return Rights(its["zone"], its["sees_private"])
     return None
 

@@ -11,7 +11,7 @@ from typing import Literal
 
 from quadrangle import agents, connection, files, profile
 from quadrangle.agents import claude_code, codex
-from quadrangle.agents.changes import Commands, text_of
+from quadrangle.agents.changes import NAME, Commands, text_of
 from quadrangle.client import Client
 from quadrangle.connection import Connection
 from quadrangle.errors import QuadrangleError
@@ -88,8 +88,11 @@ def _settings(agent: str, again: str) -> Iterator[Said]:
             yield "problem", f"disableAllHooks in {path} turns the hooks off. Remove it."
     if agent == "codex":
         path = codex.folder() / "config.toml"
-        if tomllib.loads(_plain(path)).get("features", {}).get("hooks") is False:
+        settings = tomllib.loads(_plain(path))
+        if settings.get("features", {}).get("hooks") is False:
             yield "problem", f"features.hooks in {path} turns the hooks off. Remove it."
+        if settings.get("mcp_servers", {}).get(NAME, {}).get("enabled") is False:
+            yield "problem", f"mcp_servers.{NAME}.enabled in {path} turns the tools off. Remove it."
 
 
 def _server(client: Client, connected: Connection, again: str) -> Iterator[Said]:

@@ -2,6 +2,7 @@
 
 import io
 import json
+import re
 from pathlib import Path
 from typing import Any
 
@@ -29,7 +30,7 @@ _PLUGIN = Path(__file__).with_name("hermes_plugin")
 
 
 def folder() -> Path:
-    return home("HERMES_HOME", ".hermes")
+    return home("hermes", ".hermes")
 
 
 def changes(commands: Commands | None) -> list[Change]:
@@ -72,10 +73,9 @@ def _load(text: str) -> Any:
 
 
 def _dump(settings: Settings, old: str) -> str:
-    """A file with nothing but comments loads as nothing, so those are put back."""
     yaml, text = _yaml(), io.StringIO()
-    loaded, indent, offset = load_yaml_guess_indent(old)
-    yaml.indent(sequence=indent or 2, offset=offset or 0)
+    _, indent, offset = load_yaml_guess_indent(old)
+    nested = re.search(r"^\w.*:\n(?:\s*#.*\n)*( +)\w", old, re.MULTILINE)
+    yaml.indent(mapping=len(nested[1]) if nested else 2, sequence=indent or 2, offset=offset or 0)
     yaml.dump(settings, text)
-    comments = f"{old.rstrip()}\n".lstrip() if loaded is None else ""
-    return comments + text.getvalue()
+    return text.getvalue()

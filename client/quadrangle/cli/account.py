@@ -32,9 +32,12 @@ def login(url: str, browser: bool | None) -> None:
 @click.command(cls=Command)
 def logout() -> None:
     """Delete the saved profile, and revoke its token if `login` made it. Connected agents keep working."""
+    if not profile.location().exists():
+        report({"revoked": False}, "No profile is saved.")
+        return
     ended = _end_saved_token()
     profile.location().unlink(missing_ok=True)
-    standing = "Its token is revoked." if ended else "Its token works until you revoke it on the Tokens page."
+    standing = "Its token is revoked." if ended else "Its token was not revoked. The Tokens page does that."
     report({"revoked": ended}, f"No profile is saved now. {standing}")
 
 

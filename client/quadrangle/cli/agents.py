@@ -21,6 +21,7 @@ from quadrangle.exclusions import Exclusions
 from quadrangle.login import through_browser
 from quadrangle.stdio_mcp import Bridge
 
+_USUAL = Rights("cloud", private=False)
 _agent = click.argument("agent", type=click.Choice(list(connection.AGENTS)))
 _yes = click.option("--yes", "-y", is_flag=True, help="Ask nothing.")
 _dry_run = click.option("--dry-run", is_flag=True, help="Only show what would change.")
@@ -39,23 +40,25 @@ def connect(agent: str, url: str | None, zone: str | None, private: bool | None,
     commands, name = Commands.for_agent(agent), connection.AGENTS[agent]
     changes = agents.plan(agent, commands)
     if dry_run:
-        report(_summary(changes), _shown(changes) or "Its settings need no change.")
+        current = connecting.saved_rights(agent)
+        steps = _steps(agent, changes, current, _rights(current, zone, private))
+        report(_summary(changes), steps or "Nothing needs to change.")
         return
     with _person(url) as person:
         me = person.me.get()
         if me["kind"] != "human":
             raise QuadrangleError("forbidden", "Connecting needs your own sign-in. Run `quadrangle login URL` first.")
-        current = connecting.current_rights(agent, person.url, me)
-        rights = _rights(agent, me, current, zone, private, asking=not yes and current is None)
-        sees = "sees" if rights.private else "does not see"
-        token = f"Make a token for {name} in the zone {rights.zone}, which {sees} private items"
-        steps = [_shown(changes), f"{token}, in {connection.location(agent)}" if rights != current else ""]
-        if any(steps):
-            _agree("\n".join(filter(None, steps)), yes)
+        current = connecting.saved_rights(agent, (person.url, me["org"], me["email"]))
+        if current is None and not yes:
+            zone, private = _asked(agent, me, zone, private)
+        rights = _rights(current, zone, private)
+        connecting.check_zone(agent, rights.zone, me)
+        if steps := _steps(agent, changes, current, rights):
+            _agree(steps, yes)
         if rights != current:
             connecting.issue_token(agent, person, me, rights)
     connecting.change_settings(agent, commands)
-    done = f"{name} is connected. {agents.NEXT_STEPS[agent]}" if any(steps) else f"{name} is connected already."
+    done = f"{name} is connected. {agents.NEXT_STEPS[agent]}" if steps else f"{name} is connected already."
     report({**_summary(changes), **vars(rights), "new_token": rights != current}, done)
 
 
@@ -72,17 +75,26 @@ def _person(url: str | None) -> Iterator[Client]:
             client.tokens.surrender()
 
 
-def _rights(
-    agent: str, me: MeGetReply, current: Rights | None, zone: str | None, private: bool | None, *, asking: bool
-) -> Rights:
+def _asked(agent: str, me: MeGetReply, zone: str | None, private: bool | None) -> tuple[str | None, bool]:
     """The makers of Claude Code and Codex run their models. Hermes has whichever model its owner gave it."""
-    name, usual = connection.AGENTS[agent], current or Rights("cloud", private=False)
-    if zone is None and asking and (agent == "hermes" or usual.zone not in me["org_zones"]):
-        zone = ask(f"Where does {name}'s model run?", sorted({*me["org_zones"], usual.zone}), usual.zone)
-    connecting.check_zone(agent, zone := zone or usual.zone, me)
-    if private is None and asking:
-        private = confirm(f"May {name} see your private items, such as mail and one-to-one meetings?", default=False)
-    return Rights(zone, usual.private if private is None else private)
+    name = connection.AGENTS[agent]
+    if zone is None and (agent == "hermes" or _USUAL.zone not in me["org_zones"]):
+        zone = ask(f"Where does {name}'s model run?", sorted({*me["org_zones"], _USUAL.zone}), _USUAL.zone)
+    if private is None:
+        tell("Mail and one-to-one meetings are private. An agent's replies after reading such items are private too.")
+        private = confirm(f"May {name} see your private items?", default=False)
+    return zone, private
+
+
+def _rights(current: Rights | None, zone: str | None, private: bool | None) -> Rights:
+    usual = current or _USUAL
+    return Rights(zone or usual.zone, usual.private if private is None else private)
+
+
+def _steps(agent: str, changes: list[Change], current: Rights | None, rights: Rights) -> str:
+    sees = "sees" if rights.private else "does not see"
+    token = f"Make a token in the zone {rights.zone}, which {sees} private items, in {connection.location(agent)}"
+    return "\n".join(filter(None, [_shown(changes), token if rights != current else ""]))
 
 
 @click.command(cls=Command)
@@ -91,7 +103,11 @@ def _rights(
 @_dry_run
 def disconnect(agent: str, yes: bool, dry_run: bool) -> None:
     """Take Quadrangle out of an agent's settings, and revoke its token. What it recorded stays."""
-    changes, name = agents.plan(agent, None), connection.AGENTS[agent]
+    try:
+        changes, name = agents.plan(agent, None), connection.AGENTS[agent]
+    except QuadrangleError as error:
+        advice = "Its token still works. Mend the file and run this again, or revoke the token on the Tokens page."
+        raise QuadrangleError(error.code, f"{error}\n{advice}") from None
     token = f"Revoke the token in {connection.location(agent)}" if connection.location(agent).exists() else ""
     steps = "\n".join(filter(None, [_shown(changes), token]))
     if dry_run or not steps:
@@ -123,10 +139,15 @@ def _summary(changes: list[Change]) -> dict[str, object]:
 def exclude(folders: tuple[str, ...], remove: bool) -> None:
     """Keep agents' sessions in these folders out of your memory. Without a folder, list them."""
     exclusions = Exclusions(files.config_folder())
-    if missing := [folder for folder in folders if not (remove or Path(folder).expanduser().exists())]:
-        tell(f"Warning: there is no such folder now: {', '.join(missing)}")
+    if not all(map(str.strip, folders)):
+        raise click.UsageError("A folder's name is blank. Write . for this one.")
     if folders:
         exclusions.change(folders, excluded=not remove)
+    for folder in folders:
+        if remove and exclusions.covers(folder):
+            tell(f"Warning: {folder} is still excluded, with a folder above it.")
+        elif not (remove or Path(folder).exists()):
+            tell(f"Warning: there is no folder {folder} now.")
     report({"folders": exclusions.folders}, "\n".join(exclusions.folders) or "No folder is excluded.")
 
 

@@ -1,6 +1,5 @@
 """Importing history into your memory, and a vault into a team."""
 
-import codecs
 import sys
 import time
 from collections.abc import Callable
@@ -28,7 +27,7 @@ _QUIET_SECONDS, _MOST_SHOWN = 5, 50
 def _parsed(parse: Callable[[str], Any], example: str) -> Callable[..., Any]:
     def convert(context: click.Context, option: click.Parameter, value: str | None) -> Any:
         try:
-            return value and parse(value)
+            return None if value is None else parse(value)
         except (LookupError, ValueError, OSError):
             raise click.BadParameter(f"It must be like {example}.") from None
 
@@ -42,7 +41,10 @@ def _parsed(parse: Callable[[str], Any], example: str) -> Callable[..., Any]:
 @click.option("--private/--no-private", default=None, help="Mail and two-person meetings are private by default.")
 @click.option("--at", callback=_parsed(datetime.fromisoformat, "2030-03-11T09:00"), help="When a meeting began.")
 @click.option("--time-zone", callback=_parsed(ZoneInfo, "Europe/Berlin"), help="For times that state none.")
-@click.option("--encoding", default="utf-8", callback=_parsed(lambda name: codecs.lookup(name).name, "cp1252"))
+@click.option(
+    "--encoding", default="utf-8", callback=_parsed(lambda name: "".encode(name).decode(name) or name, "cp1252")
+)
+@click.option("--into", metavar="FOLDER", help="The folder of me that Markdown pages go to.")
 def import_(kind: str, path: Path | None, watch: bool, time_zone: tzinfo | None, **options: Any) -> None:
     """Bring a file or a folder into your memory. It is safe to interrupt and to repeat.
 
@@ -55,7 +57,7 @@ def import_(kind: str, path: Path | None, watch: bool, time_zone: tzinfo | None,
     root, client, reader = _root(kind, path, options), Client.from_environment(), importers.KINDS[kind]
     zone = time_zone or (None if (own := client.me.get()["time_zone"]) == "UTC" else ZoneInfo(own))
     job = records.Job(client, root, Exclusions(files.config_folder()), zone=zone, **options)
-    paths, closed = importers.files_in(reader, root)
+    paths, left_out = importers.files_in(reader, root)
     if not (paths or watch):
         raise QuadrangleError("invalid", f"{root} has no file whose name ends in {' or '.join(reader.endings)}.")
 
@@ -69,8 +71,8 @@ def import_(kind: str, path: Path | None, watch: bool, time_zone: tzinfo | None,
             tell(f"Following {root}. Ctrl-C stops it.")
             for each in watching.follow(reader, job, new_sender, lambda error: tell(f"{error} Waiting for it.")):
                 _summarize(each.report)
-        for bad in closed:
-            sender.take(bad)
+        for record in left_out:
+            sender.take(record)
         for file in paths:
             for record in importers.records_of(reader, file, job):
                 sender.take(record)
@@ -96,6 +98,8 @@ def _status(counts: "Report") -> int:
 def _root(kind: str, path: Path | None, options: dict[str, Any]) -> Path:
     if kind == "markdown" and options["private"] is not None:
         raise click.UsageError("Pages keep their bytes, so only `private: true` or #private in one makes it private.")
+    if options["into"] and kind != "markdown":
+        raise click.UsageError("--into is for markdown.")
     if options["at"] and not (kind == "transcript" and path and path.is_file()):
         raise click.UsageError("--at is for one transcript file.")
     root = path or {"claude-code": claude_code.folder() / "projects", "codex": codex.folder()}.get(kind)

@@ -11,6 +11,7 @@ import click
 from quadrangle import edits, exporting, terminal
 from quadrangle.cli.output import Command, report
 from quadrangle.client import Client
+from quadrangle.errors import QuadrangleError
 
 _EXCERPT = 300
 _private = click.option("--private", is_flag=True, help="Hide it from agents without private access.")
@@ -23,6 +24,8 @@ _private = click.option("--private", is_flag=True, help="Hide it from agents wit
 def remember(text: tuple[str, ...], private: bool, type_: str | None) -> None:
     """Record a note in your private memory. A TEXT of - reads it from a pipe."""
     note = edits.decoded(sys.stdin.buffer.read(), "The input").strip() if text == ("-",) else " ".join(text)
+    if not note.strip():
+        raise QuadrangleError("invalid", "The note is empty.")
     recorded = Client.from_environment().memory.record(
         events=[{"text": edits.saved_like("", note), "private": private, "source": "cli", "type": type_}]
     )
@@ -51,7 +54,10 @@ def attach(file: Path, private: bool) -> None:
 @click.option("--folder", help="Only pages in this folder.")
 def search(words: tuple[str, ...], scope: tuple[str, ...], **filters: Any) -> None:
     """Search your memory and your teams' pages."""
-    filters |= {name: at.astimezone().isoformat() for name, at in filters.items() if isinstance(at, datetime)}
+    try:
+        filters |= {name: at.astimezone().isoformat() for name, at in filters.items() if isinstance(at, datetime)}
+    except (ValueError, OverflowError):
+        raise click.UsageError("--since and --until must be in the years 1000 to 9998.") from None
     found = Client.from_environment().recall.search(query=" ".join(words), scope=list(scope) or None, **filters)
     lines = []
     for hit in found["items"]:

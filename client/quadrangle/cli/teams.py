@@ -64,7 +64,10 @@ def proposals(team: str, state: str | None) -> None:
     """List a team's proposals, and your drafts for it."""
     items = list(Client.from_environment().items("proposals.list", team=team, state=state))
     rows = ([item[field] or "" for field in ("id", "state", "author_name", "path", "summary")] for item in items)
-    report({"items": items}, terminal.table(rows) or "No proposals.")
+    report(
+        {"items": items},
+        terminal.table([("ID", "STATE", "FROM", "PAGE", "SUMMARY"), *rows]) if items else "No proposals.",
+    )
 
 
 COMMANDS = [page, propose, proposals]

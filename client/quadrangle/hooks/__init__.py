@@ -45,9 +45,8 @@ def _run(arguments: list[str]) -> None:
         case _:
             raise QuadrangleError("invalid", f"Usage: hook {'|'.join(connection.AGENTS)} [--connection FILE]")
     moment = dialects.read(agent, json.loads(sys.stdin.buffer.read()))
-    if moment is None or any(map(Exclusions(connected.config).covers, moment.folders)):
+    if moment is None or (exchange := Exchange(agent, connected, moment)).is_excluded(Exclusions(connected.config)):
         return
-    exchange = Exchange(agent, connected, moment)
     exchange.capture()
     in_time = _finishes(exchange.talk, lambda: Wire(connected).is_alive())
     problem = exchange.problem if in_time else QuadrangleError("unreachable", "The server did not answer in time.")

@@ -5,7 +5,7 @@ from typing import Any, Literal, NamedTuple
 
 from quadrangle.errors import QuadrangleError
 
-Kind = Literal["start", "prompt", "recall", "reply", "note", "end"]
+Kind = Literal["start", "prompt", "recall", "reply", "note", "branch", "end"]
 
 # Codex has the same events as Claude Code.
 CLAUDE_EVENTS: dict[str, Kind] = {
@@ -17,11 +17,19 @@ CLAUDE_EVENTS: dict[str, Kind] = {
 }
 # Hermes cannot add context at the start, and its `on_session_end` follows every turn.
 HERMES_EVENTS: dict[str, Kind] = {"pre_llm_call": "prompt", "post_llm_call": "reply", "on_session_finalize": "end"}
-_FROM_THE_PLUGIN: dict[str, Kind] = {"on_recall": "recall", "on_pre_compress": "end", "on_memory_write": "note"}
+_FROM_THE_PLUGIN: dict[str, Kind] = {
+    "on_recall": "recall",
+    "on_session_switch": "branch",
+    "on_pre_compress": "end",
+    "on_memory_write": "note",
+}
 
 
 class Moment(NamedTuple):
-    """`folders` has the session's own first. `turn` is the agent's id for the prompt, if it has one."""
+    """`folders` has the session's own first. `turn` is the agent's id for the prompt, if it has one.
+
+    `parent` is the session whose turns this one starts with. It is empty for a fork that does not name it.
+    """
 
     kind: Kind
     event: str
@@ -30,17 +38,20 @@ class Moment(NamedTuple):
     turn: str
     prompt: str
     reply: str
+    parent: str | None
 
 
 def read(agent: str, given: object) -> Moment | None:
-    """None for an event that needs nothing, and for a subagent's, whose prompts are not the person's."""
+    """None for an event that needs nothing, and for a subagent's. A scheduled job's prompts are not the person's."""
     if not isinstance(given, dict):
         raise QuadrangleError("invalid", "A hook's input must be a JSON object.")
     extra = given.get("extra")
     fields = {**extra, **given} if isinstance(extra, dict) else given
     event = _text(fields, "hook_event_name")
     kind = (HERMES_EVENTS | _FROM_THE_PLUGIN if agent == "hermes" else CLAUDE_EVENTS).get(event)
-    if kind is None or fields.get("agent_id"):
+    if fields.get("platform") == "cron":
+        kind = "recall" if kind == "prompt" else None
+    if kind is None or fields.get("agent_id") or fields.get("platform") == "subagent":
         return None
     # Claude Code's `cwd` follows the agent's `cd`.
     root = os.environ.get("CLAUDE_PROJECT_DIR", "") if agent == "claude-code" else ""
@@ -52,6 +63,7 @@ def read(agent: str, given: object) -> Moment | None:
         turn=_text(fields, "prompt_id", "turn_id"),
         prompt=_text(fields, "prompt", "user_message"),
         reply=_text(fields, "last_assistant_message", "assistant_response", "content"),
+        parent=_text(fields, "parent_session_id") or ("" if fields.get("source") == "fork" else None),
     )
 
 

@@ -9,6 +9,7 @@ from quadrangle.connection import Connection
 from quadrangle.conversation import Role, project_of, spoken, wrapped
 from quadrangle.errors import QuadrangleError
 from quadrangle.events import digest, events_of, storable
+from quadrangle.exclusions import Exclusions
 from quadrangle.hooks import sessions
 from quadrangle.hooks.dialects import Moment
 from quadrangle.hooks.spool import Spool
@@ -24,19 +25,22 @@ class Exchange:
     def __init__(self, agent: str, connection: Connection, moment: Moment) -> None:
         self._agent, self._state, self._moment = agent, connection.state, moment
         self._wire, self._spool = Wire(connection), Spool(connection.state)
-        self._session = sessions.Session(agent, connection.state, moment.session)
+        self._session = sessions.Session(agent, connection.state, moment.session, "".join(moment.folders[:1]))
         self._project = _project(moment.folders[0]) if moment.folders else None
         self._now = datetime.now(UTC).isoformat()
         self._behind = False
         self._packet: dict[str, Any] | None = None
         self.problem: QuadrangleError | None = None
 
+    def is_excluded(self, exclusions: Exclusions) -> bool:
+        if not self._session.excluded and any(map(exclusions.covers, self._moment.folders)):
+            self._session.excluded = True
+            self._session.save()
+        return self._session.excluded
+
     def capture(self) -> None:
+        self._behind = self._catch_up()
         moment, session = self._moment, self._session
-        if self._session.cursor is None or moment.kind == "start":
-            for name in sessions.abandoned(self._state):
-                self._spool.add({"recap": name})
-        self._behind = bool(self._spool.waiting())
         if moment.kind == "prompt":
             self._capture("prompt", moment.prompt)
         elif moment.kind == "reply":
@@ -80,6 +84,15 @@ class Exchange:
     def leave_trace(self, problem: QuadrangleError | None) -> None:
         """For `quadrangle doctor`."""
         (self._state / TRACE).write_text(json.dumps({"at": self._now, "problem": problem and str(problem)}))
+
+    def _catch_up(self) -> bool:
+        """Take over from earlier sessions, and say whether something of theirs waits to be sent."""
+        if self._moment.parent is not None:
+            self._session.inherit(self._moment.parent)
+        if self._session.cursor is None or self._moment.kind == "start":
+            for name in sessions.abandoned(self._state):
+                self._spool.add({"recap": name})
+        return bool(self._spool.waiting())
 
     def _capture(self, role: Role, text: str) -> None:
         if (this := digest(role, text, self._moment.turn)) != self._session.last:

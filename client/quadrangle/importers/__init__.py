@@ -1,7 +1,7 @@
 """Brings a person's history into their memory: which files each kind has, and one pass over them."""
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -14,12 +14,13 @@ from quadrangle.importers.records import Bad, Job, Note, Reader, Record
 class Kind:
     read: Reader
     endings: tuple[str, ...]
+    recognizes: Callable[[Path], bool] = lambda _: False
 
     def wants(self, root: Path, path: Path) -> bool:
         """A file that is named is read whatever its name. A folder gives no hidden files, and no links out of it."""
         if path == root:
             return path.is_file()
-        if not (path.is_relative_to(root) and path.name.lower().endswith(self.endings)):
+        if not (path.is_relative_to(root) and (path.name.lower().endswith(self.endings) or self.recognizes(path))):
             return False
         hidden = any(part.startswith(".") or part == "node_modules" for part in path.relative_to(root).parts)
         return not hidden and path.is_file() and path.resolve().is_relative_to(root.resolve())
@@ -30,20 +31,22 @@ KINDS = {
     "codex": Kind(agent_logs.read_codex, (".jsonl", ".jsonl.zst")),
     "transcript": Kind(transcripts.read, (".vtt", ".srt", ".txt", ".md")),
     "calendar": Kind(calendars.read, (".ics", ".ical")),
-    "mail": Kind(mail.read, ("mbox", ".eml")),
+    "mail": Kind(mail.read, ("mbox", ".eml"), mail.is_mailbox),
     "markdown": Kind(markdown.read, (".md", *markdown.EMBEDDED)),
     "jsonl": Kind(json_lines.read, (".jsonl", ".ndjson")),
 }
 
 
-def files_in(kind: Kind, root: Path) -> tuple[list[Path], list[Bad]]:
-    """Oldest first, so that a session comes before a fork that copies it; and the folders that cannot be listed."""
+def files_in(kind: Kind, root: Path) -> tuple[list[Path], list[Record]]:
+    """Oldest first, so that a session comes before a fork that copies it; and what is left out."""
     found, closed = [root], list[OSError]()
     for folder, inner, names in os.walk(root, onerror=closed.append) if root.is_dir() else ():
         inner[:] = [name for name in inner if not name.startswith(".")]
         found += (Path(folder, name) for name in names)
     wanted = sorted((path for path in found if kind.wants(root, path)), key=lambda path: (path.stat().st_mtime, path))
-    return wanted, [Bad(error.filename, f"{error.strerror}.") for error in closed]
+    others = set(found[1:]).difference(wanted)
+    skipped = [Note("Files skipped, as not of this kind") for path in others if not path.name.startswith(".")]
+    return wanted, [*skipped, *(Bad(error.filename, f"{error.strerror}.") for error in closed)]
 
 
 def records_of(kind: Kind, path: Path, job: Job) -> Iterable[Record]:

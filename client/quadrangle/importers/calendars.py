@@ -1,5 +1,6 @@
 """Each occurrence in an .ics file becomes an event. The log only grows, so one that is dropped gets a cancellation."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator
 from datetime import UTC, date, datetime, time, timedelta
@@ -9,32 +10,60 @@ from typing import Any
 import recurring_ical_events
 from icalendar import Calendar
 
+from quadrangle.errors import QuadrangleError
 from quadrangle.events import Event, digest, events_of, label, storable
-from quadrangle.importers.records import Bad, Job, Record, events, modified
+from quadrangle.importers.markup import visible_text
+from quadrangle.importers.meetings import is_named_one_to_one
+from quadrangle.importers.records import Bad, Job, Note, Record, events, modified
 
 _AHEAD, _MOST_OCCURRENCES, _MOST_PEOPLE, _DESCRIPTION = timedelta(days=366), 20_000, 30, 20_000
+# Apple starts a birthday of unknown year in 1604.
+_EARLIEST = datetime(1970, 1, 1, tzinfo=UTC)
 _TOO_OFTEN = {"SECONDLY", "MINUTELY"}
 
 
 def read(path: Path, job: Job) -> Iterator[Record]:
-    text = job.text_of(path).strip()
-    if not (text.upper().startswith("BEGIN:VCALENDAR") and text.upper().endswith("END:VCALENDAR")):
-        raise ValueError("It must start with BEGIN:VCALENDAR and end with END:VCALENDAR. It may have been cut short.")
-    for calendar in Calendar.from_ical(text.encode(), multiple=True):
+    for calendar in Calendar.from_ical(_prepared(path, job), multiple=True):
+        yield from (
+            Note("Tasks and journal entries left out") for _ in calendar.walk("VTODO") + calendar.walk("VJOURNAL")
+        )
         series = defaultdict(list)
         for entry in calendar.walk("VEVENT"):
             series[str(entry.get("UID") or digest(entry.to_ical()))].append(entry)
         for uid, entries in series.items():
             place = f"{path}: {label(str(entries[0].get('SUMMARY', uid)))[:60]}"
             try:
-                made = [event for each in _occurrences(calendar, entries, job) for event in _event(uid, each, job)]
-                revision = _revision(entries, path, job)
+                yield from events(place, _series(calendar, uid, entries, path, job))
+            except QuadrangleError:
+                raise
             # The library has no one error for what it cannot read.
             except Exception as error:
-                yield Bad(place, f"It cannot be read: {error}")
+                causes = [f"{name}: {cause}" for entry in entries for name, cause in entry.errors]
+                yield Bad(place, f"It cannot be read: {causes[0] if causes else error}")
             else:
-                whole = any("RECURRENCE-ID" not in entry for entry in entries)
-                yield from events(place, _against_memory(_imported(job)[digest(uid)], made, revision, whole))
+                yield from (
+                    Bad(place, f"One line was left out: {cause}") for each in entries for _, cause in each.errors
+                )
+
+
+def _prepared(path: Path, job: Job) -> bytes:
+    """A fold may fall inside a character. Alarms are not imported, and a bad one would cost the whole file."""
+    text = re.sub(rb"\r?\n[ \t]", b"", path.read_bytes()).decode(job.encoding).removeprefix("\ufeff").strip()
+    text = re.sub(r"(?is)BEGIN:VALARM.{0,5000}?END:VALARM\s*", "", re.sub(r"[ \t]*(?:\r\n?|\n)", "\r\n", text))
+    if not (text.upper().startswith("BEGIN:VCALENDAR") and text.upper().endswith("END:VCALENDAR")):
+        raise ValueError("It must start with BEGIN:VCALENDAR and end with END:VCALENDAR. It may have been cut short.")
+    return text.encode()
+
+
+def _series(calendar: Any, uid: str, entries: list[Any], path: Path, job: Job) -> list[Event]:
+    found = [] if str(calendar.get("METHOD")).upper() == "CANCEL" else _occurrences(calendar, entries, job)
+    confidential = any(str(entry.get("CLASS")).upper() in ("PRIVATE", "CONFIDENTIAL") for entry in entries)
+    earlier = _imported(job)[digest(uid)]
+    confidential |= job.private is None and bool(earlier) and all(event["private"] for event in earlier)
+    made = [event for each in found for event in _event(uid, each, job, confidential)]
+    whole = any("RECURRENCE-ID" not in entry for entry in entries)
+    only = None if whole else sorted(str(_instant(entry.decoded("RECURRENCE-ID"))) for entry in entries)
+    return list(_against_memory(earlier, made, _revision(entries, path, job), only))
 
 
 def _occurrences(calendar: Any, entries: list[Any], job: Job) -> list[Any]:
@@ -50,7 +79,7 @@ def _occurrences(calendar: Any, entries: list[Any], job: Job) -> list[Any]:
             raise ValueError("it repeats more than hourly.")
         alone.add_component(entry)
     starts = [_moment(entry.decoded("DTSTART"), job) for entry in entries]
-    span = (min(starts) - timedelta(days=2), max(datetime.now(UTC), *starts) + _AHEAD)
+    span = (max(min(starts) - timedelta(days=2), _EARLIEST), max(datetime.now(UTC), *starts) + _AHEAD)
     found = recurring_ical_events.of(alone).between(*span)
     if len(found) > _MOST_OCCURRENCES:
         raise ValueError(f"it repeats more than {_MOST_OCCURRENCES:,} times.")
@@ -58,50 +87,65 @@ def _occurrences(calendar: Any, entries: list[Any], job: Job) -> list[Any]:
     return sorted(held, key=lambda each: _moment(each.decoded("DTSTART"), job))
 
 
-def _event(uid: str, entry: Any, job: Job) -> list[Event]:
+def _event(uid: str, entry: Any, job: Job, confidential: bool) -> list[Event]:
     first, last = entry.decoded("DTSTART"), entry.decoded("DTEND")
-    start, end, all_day = _moment(first, job), _moment(last, job), not isinstance(first, datetime)
     title, location = (label(str(entry.get(name, ""))) for name in ("SUMMARY", "LOCATION"))
-    invited = [*_each(entry, "ORGANIZER"), *_each(entry, "ATTENDEE")]
-    people = {
-        str(each).lower(): _name(each) for each in invited if each.params.get("CUTYPE") not in ("ROOM", "RESOURCE")
-    }
-    names = list(people.values())[:_MOST_PEOPLE]
+    attendees = [each for each in _each(entry, "ATTENDEE") if each.params.get("CUTYPE") not in ("ROOM", "RESOURCE")]
+    organizers = [each for each in _each(entry, "ORGANIZER") if not str(each).endswith("calendar.google.com")]
+    people = {str(each).lower() if "@" in each else _name(each): _name(each) for each in (*organizers, *attendees)}
+    names, description = list(people.values())[:_MOST_PEOPLE], storable(str(entry.get("DESCRIPTION", "")))
     details = {"Where": location, "With": ", ".join(names)}
     lines = [title or "Untitled", *(f"{name}: {value}" for name, value in details.items() if value)]
-    confidential = str(entry.get("CLASS")).upper() in ("PRIVATE", "CONFIDENTIAL")
+    description = visible_text(description) if re.search(r"<(?:br|p|a|b|div)\b[^<>]*>", description) else description
+    intimate = is_named_one_to_one(title) or len(people) == 2 or (len(attendees), len(organizers)) == (1, 0)
+    data = {
+        "series": digest(uid),
+        "occurrence": str(_instant(entry.decoded("RECURRENCE-ID", first))),
+        "end": _moment(last, job).isoformat(),
+        "all_day": not isinstance(first, datetime),
+    }
     return events_of(
-        "\n".join([*lines, "", storable(str(entry.get("DESCRIPTION", "")))[:_DESCRIPTION]]),
-        [f"calendar:{digest(uid, _instant(first), _instant(last), title, location)}"],
-        private=confidential or job.is_private(len(people) == 2),
-        at=start.isoformat(),
+        "\n".join([*lines, "", description[:_DESCRIPTION]]),
+        [f"calendar:{digest(uid, _instant(first), _instant(last), title)}"],
+        private=confidential or job.is_private(intimate),
+        at=_moment(first, job).isoformat(),
         source="calendar",
         type="appointment",
-        actor=next(map(_name, _each(entry, "ORGANIZER")), None),
-        data={"series": digest(uid), "title": title, "end": end.isoformat(), "all_day": all_day, "people": names},
+        actor=next(map(_name, organizers), None),
+        data={**data, "title": title, "people": names},
     )[:1]
 
 
-def _against_memory(earlier: list[Event], made: list[Event], revision: list[float], whole: bool) -> Iterator[Event]:
-    """Files come in any order, so only a later revision of a whole series cancels, and an earlier one adds nothing."""
-    cancelled = {event["data"].get("cancels") for event in earlier}
-    outdated = whole and any(event["data"].get("revision", []) > revision for event in earlier)
-    known = {event["key"] for event in earlier}
-    for event in made:
-        while event["key"] in cancelled and not outdated:
+def _against_memory(
+    earlier: list[Event], made: list[Event], revision: list[float], only: list[str] | None
+) -> Iterator[Event]:
+    """Files come in any order, so this one speaks for an occurrence unless a later revision has.
+
+    An update may cover `only` some occurrences of a series.
+    """
+    later = [event["data"] for event in earlier if event["data"].get("revision", []) > revision]
+    outdated, taken = any(data.get("whole") for data in later), {data.get("occurrence") for data in later}
+
+    def is_its_to_say(event: Event) -> bool:
+        occurrence = event["data"].get("occurrence")
+        return not outdated and occurrence not in taken and (only is None or occurrence in only)
+
+    known, cancelled = {event["key"] for event in earlier}, {event["data"].get("cancels") for event in earlier}
+    for event in filter(is_its_to_say, made):
+        while event["key"] in cancelled:
             event["key"] += "+"
     held = {event["key"] for event in made} | cancelled
     dropped = [event for event in earlier if event["type"] == "appointment" and event["key"] not in held]
-    made = [event for event in made if event["key"] in known] if outdated else made
-    for event in [*made, *map(_cancellation, dropped if whole and not outdated else ())]:
-        event["data"]["revision"] = revision
-        earlier += [] if event["key"] in known else [event]
-        yield event
+    for event in [*made, *map(_cancellation, dropped)]:
+        if is_its_to_say(event) or event["key"] in known:
+            event["data"] |= {"revision": revision, "whole": only is None}
+            earlier += [] if event["key"] in known else [event]
+            yield event
 
 
 def _cancellation(event: Event) -> Event:
-    data = {"series": event["data"]["series"], "cancels": event["key"]}
-    text, key = f"Cancelled, moved or renamed: {event['data']['title']}", f"{event['key']}-"
+    data = {name: event["data"].get(name) for name in ("series", "occurrence")} | {"cancels": event["key"]}
+    text, key = f"Cancelled, moved or renamed: {event['data'].get('title')}", f"{event['key']}-"
     same = {name: event[name] for name in ("at", "source", "private")}
     return {**same, "text": text, "type": "cancellation", "key": key, "data": data}
 

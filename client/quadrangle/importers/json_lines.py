@@ -27,11 +27,14 @@ _FACT = (
     "key",
 )
 # What other programs call a field.
-_ALSO = {"text": ("memory", "content"), "at": ("timestamp", "created_at"), "value": ("object",)}
+_ALSO = {"text": ("memory", "content"), "at": ("timestamp", "created_at", "date"), "value": ("object",)}
+_NODE = ("id", "name", "label", "type", "kind", "entityType", "observations", "description", "private")
 _MARKERS = ("node", "entity", "edge", "relation", "fact")
 
 
 def read(path: Path, job: Job) -> Iterator[Record]:
+    if next(filter(str.strip, lines_of(path, job)), "").strip("\ufeff \n") in ("{", "["):
+        raise ValueError("It is one JSON document, and not JSON Lines. For a list, `jq -c '.[]'` converts it.")
     node_names = cache(lambda: _node_names(path, job))
     for found in json_objects(path, lines_of(path, job), job):
         if isinstance(found, Bad):
@@ -51,7 +54,7 @@ def _records(place: str, line: Line, job: Job, node_names: Callable[[], dict[str
             return
         line = {name: value for name, value in line["row"].items() if name in (*_EVENT, *_FACT) and value is not None}
     for name, others in _ALSO.items():
-        if name not in line and (other := next((other for other in others if other in line), None)):
+        if line.get(name) is None and (other := next((other for other in others if other in line), None)):
             line[name] = line.pop(other)
     private = line.get("private") or job.is_private(False)
     if "text" in line:
@@ -60,10 +63,14 @@ def _records(place: str, line: Line, job: Job, node_names: Callable[[], dict[str
         yield _fact(place, {"key": key, **line, "private": private}, job)
     elif ends := _ends(line):
         source, target = (node_names().get(end, end) for end in ends)
-        predicate = _first(line, "relationType", "relation", "predicate", "label", "type", "kind") or "related to"
+        predicate = (
+            _first(line, "relationType", "relationship", "relation", "predicate", "label", "type", "kind")
+            or "related to"
+        )
         edge = {"subject": source, "predicate": predicate, "value": target, "many": True}
-        yield _fact(place, {**edge, "key": key, "private": private}, job)
-    elif node := _first(line, "name", "label", "id"):
+        period: Line = {name: line[name] for name in ("at", "valid_from", "valid_until", "confidence") if name in line}
+        yield _fact(place, {**edge, **period, "key": key, "private": private}, job)
+    elif node := _node_name(line):
         yield from _node(place, node, {**line, "private": private}, job)
     else:
         raise ValueError("It needs `text` (an event), `subject` (a fact), `name` (a node) or `source` and `target`.")
@@ -96,7 +103,8 @@ def _node(place: str, name: str, line: Line, job: Job) -> Iterator[Record]:
         raise ValueError("observations: must be a list.")
     stated = {"subject": name, "predicate": "is a", "value": kind, "key": f"jsonl:{digest(name, kind)}"}
     yield _fact(place, {**stated, "private": line["private"] or is_marked_private(name)}, job)
-    for said in filter(None, [*observed, line.get("description")]):
+    others = [f"{field}: {value}" for field, value in line.items() if field not in _NODE and value is not None]
+    for said in filter(None, [*observed, line.get("description"), ", ".join(others)]):
         yield from _event(
             place, {"text": f"{name}: {said}", "private": line["private"]}, f"jsonl:{digest(name, said)}", job
         )
@@ -109,8 +117,15 @@ def _node_names(path: Path, job: Job) -> dict[str, str]:
     return {str(line["id"]): name for line in nodes if (name := _first(line, "name", "label"))}
 
 
+def _node_name(line: Line) -> str | None:
+    """An id or a label alone is in lines of every sort, so then the line must say that it is a node."""
+    declared = line.get("type") in ("node", "entity") or "kind" in line or "entityType" in line
+    plain = line.keys() <= {"id", "label", "type"}
+    return _first(line, "name", *(("label", "id") if plain or (declared and "properties" not in line) else ()))
+
+
 def _ends(line: Line) -> tuple[str, str] | None:
-    source, target = _first(line, "from", "source"), _first(line, "to", "target")
+    source, target = _first(line, "from", "source"), _first(line, "to", "target", "destination")
     return (source, target) if source and target else None
 
 

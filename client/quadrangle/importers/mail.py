@@ -5,18 +5,20 @@ import email.policy
 import mailbox
 import re
 from collections.abc import Iterator
-from contextlib import closing
+from contextlib import closing, suppress
 from email.message import EmailMessage
+from email.utils import getaddresses
 from pathlib import Path
-
-from bs4 import BeautifulSoup
+from typing import Any
 
 from quadrangle.events import digest, events_of, label
+from quadrangle.importers.markup import visible_text
 from quadrangle.importers.records import Bad, Job, Note, Record, events, modified
 
 _MOST_PEOPLE, _MARK = 30, b"\xef\xbb\xbf"
 _BINNED = Note("Messages left out, as spam or trash")
-_BLOCKS = ["br", "p", "div", "li", "tr", "h1", "h2", "h3", "h4", "blockquote"]
+_FORWARDED = re.compile(r"forwarded message|original message", re.IGNORECASE)
+_GARBLED = Note("Messages with characters that their stated encoding does not have")
 
 
 def read(path: Path, job: Job) -> Iterator[Record]:
@@ -26,6 +28,13 @@ def read(path: Path, job: Job) -> Iterator[Record]:
         # The parser's errors for a malformed header are of every kind.
         except Exception as error:
             yield Bad(place, f"It cannot be read: {error}")
+
+
+def is_mailbox(path: Path) -> bool:
+    """Thunderbird's have no extension."""
+    with suppress(OSError), path.open("rb") as file:
+        return not path.suffix and file.read(5) == b"From "
+    return False
 
 
 def _messages(path: Path) -> Iterator[tuple[str, bytes]]:
@@ -42,19 +51,20 @@ def _messages(path: Path) -> Iterator[tuple[str, bytes]]:
 
 
 def _message(place: str, message: EmailMessage, path: Path, job: Job) -> Iterator[Record]:
-    if not (message["From"] or message["Date"] or message["Subject"]):
+    raw = {name.lower(): value for name, value in message.raw_items()}
+    if not raw.keys() & {"from", "date", "subject"}:
         raise ValueError("it has no From, Date or Subject, so it is not a message.")
-    if {"Spam", "Trash"} & set(map(str.strip, str(message["X-Gmail-Labels"]).split(","))):
+    if _is_binned(message):
         yield _BINNED
         return
-    subject, body, sender = label(message["Subject"] or ""), _body(message), _names(message, "From")
+    subject, body, sender = label(message["Subject"] or ""), _body(message), _names(raw, "from")
+    yield from [_GARBLED] if "\ufffd" in body else []
     sent = getattr(message["Date"], "datetime", None)
     yield from [] if sent else [Note("Messages dated by their file's time, since they have no Date")]
-    recipients = _names(message, "To", "Cc")[:_MOST_PEOPLE]
-    attached = [label(name) for part in message.iter_attachments() if (name := part.get_filename())]
+    recipients = _names(raw, "to", "cc")[:_MOST_PEOPLE]
+    attached = [label(name) for part in message.walk() if (name := part.get_filename())]
     details = {"To": ", ".join(recipients), "Attached": ", ".join(attached)}
     headings = [subject, *(f"{name}: {value}" for name, value in details.items() if value)]
-    raw = {name.lower(): value for name, value in message.raw_items()}
     thread = re.findall(
         r"<[^<>]+>", " ".join(raw.get(name, "") for name in ("references", "in-reply-to", "message-id"))
     )
@@ -74,32 +84,41 @@ def _message(place: str, message: EmailMessage, path: Path, job: Job) -> Iterato
     yield from events(place, made)
 
 
-def _names(message: EmailMessage, *headers: str) -> list[str]:
-    addresses = (address for name in headers for header in message.get_all(name, ()) for address in header.addresses)
-    return list(dict.fromkeys(label(address.display_name or address.addr_spec) for address in addresses))
+def _is_binned(message: EmailMessage) -> bool:
+    labels = {name.strip() for name in str(message["X-Gmail-Labels"]).split(",")}
+    # Thunderbird marks a deleted message, and keeps it until the folder is compacted.
+    return bool(labels & {"Spam", "Trash", "Bin"} or int(message["X-Mozilla-Status"] or "0", 16) & 8)
+
+
+def _names(raw: dict[str, str], *headers: str) -> list[str]:
+    """By the lenient parser, since one bad address should not cost a message."""
+    texts = [raw.get(name, "").encode(errors="surrogateescape").decode(errors="replace") for name in headers]
+    pairs = (pair for text in texts for pair in getaddresses([" ".join(text.split()).strip(" ,<")]))
+    names = (str(email.policy.default.header_factory("Subject", name or address)) for name, address in pairs)
+    return list(dict.fromkeys(filter(None, map(label, names))))
 
 
 def _body(message: EmailMessage) -> str:
     """A reply loses the quotation at its end, which would otherwise be found once for each message of its thread."""
-    part = message.get_body(("plain", "html"))
-    content = part.get_payload(decode=True) if part else None
-    if part is None or not isinstance(content, bytes):
-        return ""
-    text = content.decode(part.get_content_charset("utf-8"), "replace")
-    lines = (_visible(text) if part.get_content_subtype() == "html" else text).rstrip().splitlines()
-    if message["In-Reply-To"] and lines and lines[-1].startswith(">"):
-        while lines and (lines[-1].startswith(">") or not lines[-1].strip()):
-            lines.pop()
-        lines = lines[:-1] if lines and lines[-1].rstrip().endswith("wrote:") else lines
+    lines = _text(message).rstrip().splitlines()
+    own = len(lines)
+    while own and (lines[own - 1].startswith(">") or not lines[own - 1].strip()):
+        own -= 1
+    if message["In-Reply-To"] and own < len(lines) and not _FORWARDED.search("\n".join(lines[max(0, own - 1) :])):
+        lines = lines[: own - 1 if own and lines[own - 1].rstrip().endswith("wrote:") else own]
     return "\n".join(lines)
 
 
-def _visible(markup: str) -> str:
-    page = BeautifulSoup(" ".join(markup.split()), "html.parser")
-    for hidden in page(["head", "script", "style"]):
-        hidden.decompose()
-    for element in page([*_BLOCKS, "td", "th"]):
-        gap = "\n" if element.name in _BLOCKS else " "
-        element.insert_before(gap)
-        element.insert_after(gap)
-    return "\n".join(filter(None, (" ".join(line.split()) for line in page.get_text().split("\n"))))
+def _text(part: Any) -> str:
+    """All that a mail program shows: one of several alternatives, every other inline text, and forwarded messages."""
+    if part.is_multipart():
+        texts = list(filter(str.strip, map(_text, part.get_payload())))
+        return "\n\n".join(texts[:1] if part.get_content_subtype() == "alternative" else texts)
+    if part.get_content_type() not in ("text/plain", "text/html") or part.is_attachment():
+        return ""
+    content = part.get_payload(decode=True)
+    try:
+        text = content.decode(part.get_content_charset("utf-8").replace("us-ascii", "utf-8"), "replace")
+    except LookupError:
+        text = content.decode(errors="replace")
+    return visible_text(text) if part.get_content_subtype() == "html" else str(text)

@@ -5,6 +5,7 @@ import codecs
 from collections.abc import Iterator
 from pathlib import Path
 
+from quadrangle.events import digest, storable
 from quadrangle.importers.records import Item, Job, Record, modified
 
 EMBEDDED = (".avif", ".bmp", ".gif", ".jpeg", ".jpg", ".pdf", ".png", ".svg", ".webp")
@@ -21,5 +22,12 @@ def read(path: Path, job: Job) -> Iterator[Record]:
     name = path.relative_to(job.root).as_posix() if job.root.is_dir() else path.name
     if job.root.is_file() and not name.lower().endswith((".md", *EMBEDDED)):
         raise ValueError("A page's name must end in .md.")
-    fields = {"path": name, "content": base64.b64encode(content).decode(), "modified_at": modified(path).isoformat()}
+    if name != storable(name):
+        raise ValueError("Its name is not UTF-8. Rename it.")
+    fields = {
+        "path": f"{job.into.strip('/')}/{name}" if job.into else name,
+        "content": base64.b64encode(content).decode(),
+        "origin": digest(job.root.resolve() if job.root.is_dir() else job.root.resolve().parent),
+        "modified_at": modified(path).isoformat(),
+    }
     yield Item(str(path), "files", fields)

@@ -51,6 +51,7 @@ class Job:
     private: bool | None
     zone: tzinfo | None
     at: datetime | None
+    into: str | None
     memo: dict[str, Any] = field(default_factory=dict)
 
     def aware(self, moment: datetime) -> datetime:

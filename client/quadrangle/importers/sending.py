@@ -15,6 +15,7 @@ _OPERATIONS = {"events": ("memory.record", 500), "facts": ("facts.import", 100),
 # A proxy often refuses more than 1 MiB.
 _BATCH_BYTES = 900_000
 MOST_NAMED = 1000
+_STILL_SHARED = "Events that stay shared, since they were stored so before (the Memory page can forget them)"
 
 
 @dataclass
@@ -74,6 +75,8 @@ class Sender:
                 self._send(shape, batch[: len(batch) // 2])
                 self._send(shape, batch[len(batch) // 2 :])
             return
+        if shared := reply.get("still_shared"):
+            self.report.notes[_STILL_SHARED] += shared
         outcomes = reply.get("items", [])
         refused = [
             Bad(item.place, each["reason"]) for item, each in zip(batch, outcomes, strict=False) if each["reason"]

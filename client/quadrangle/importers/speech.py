@@ -9,27 +9,28 @@ import webvtt
 from webvtt.errors import MalformedCaptionError, MalformedFileError
 
 _LONGEST_TURN, _PAUSE_SECONDS = 1000, 30
-_TIMING = re.compile(r"^[ \t]*-?\d[\d:.,-]+ *--> *-?\d[\d:.,-]+.*$", re.MULTILINE)
+_TIMING = re.compile(r"^[ \t]*-?\d+:[\d:.,-]+ *--> *-?\d+:[\d:.,-]+.*$", re.MULTILINE)
 _NEGATIVE = re.compile(r"(?<!\S)[\d:]*-\d[\d:.-]*")
 _CLOCK = r"(?P<clock>\d{1,2}:\d\d(?::\d\d)?)(?:[.,]\d+)?"
-_NAME = r"(?P<name>[^\W\d_][^:*\[\]<>?!\n]{0,60}?)"
+_NAME = r"(?P<name>[^\W\d_][^:*\[\]<>?!\n]{0,60}?|\+?\d[\d*]{6,14})"
 _LABELLED = [
     re.compile(pattern)
     for pattern in (
-        rf"[\[(]?{_CLOCK}[\])]?[ \t-]+(?:From +)?{_NAME} ?:(?:\s+|$)",
+        rf"[\[(]?{_CLOCK}[\])]?[ \t-]+(?:From +)?{_NAME}(?: +[Tt]o [^:]{{1,80}})? ?:(?:\s+|$)",
         rf"{_NAME} +[\[(]{_CLOCK}[\])]:?(?:\s+|$)",
         rf"\[{_NAME}\] +{_CLOCK}$",
         rf"{_NAME}(?: {{2,}}|\t){_CLOCK}$",
         rf"{_NAME}:(?:\s+|$)",
     )
 ]
+_NAME_ON_A_LINE = re.compile(r"(-->.*\n)([^\n:<>.?!]{1,60})\n(?=.)")
 _BOLD_LABEL = re.compile(r"^(?:[-*+] +)?(?:\*\*(.{1,80}?)\*\*)?")
 _NOT_A_SPEAKER = re.compile(
-    r"(?:action|agenda|answer|attendee|blocker|context|date|deadline|decided|decision|due|duration|example|follow.up"
-    r"|goal|idea|important|issue|item|link|location|meeting|next|note|outcome|owner|participant|plan|present|problem"
-    r"|question|reason|reminder|result|risk|status|step|subject|summary|time|title|to.?do|topic|update|warning"
-    r"|when|where|why)s?\b|\w$",
-    re.IGNORECASE,
+    r"(?i:(?:(?:the|key|open|next|action|due|follow.up) )?(?:action|agenda|answer|attendee|blocker|budget|context|cost"
+    r"|date|deadline|decided|decision|due|duration|example|follow.up|goal|idea|important|issue|item|link|location"
+    r"|meeting|next|note|outcome|owner|participant|plan|present|price|problem|question|reason|recording|reminder|result"
+    r"|risk|salary|status|step|subject|summary|time|title|to.?do|topic|update|warning|when|where|why)s?)"
+    r"(?: [a-z\d].*)?|[A-Za-z]"
 )
 _PARTICLES = {"al", "bin", "da", "de", "del", "der", "di", "la", "van", "von"}
 
@@ -55,7 +56,7 @@ def has_cues(text: str) -> bool:
 
 def from_captions(text: str) -> tuple[list[Turn], list[Unreadable]]:
     """Teams names a speaker in a voice tag, and Zoom before a colon. A sentence that spans cues becomes one turn."""
-    cues = list(_cues(text))
+    cues = list(_cues(text if text.lstrip().startswith("WEBVTT") else _with_voices(text)))
     turns = [cue for cue in cues if isinstance(cue, Turn)]
     if not any(turn.speaker for turn in turns):
         labelled = [_labelled(turn, strictly=False) for turn in turns]
@@ -76,13 +77,23 @@ def from_notes(text: str) -> list[Turn]:
     is_open = False
     for number, line in enumerate(map(str.strip, text.split("\n")), 1):
         turn = _labelled(Turn(number, None, _BOLD_LABEL.sub(r"\1", line, count=1)), strictly=True)
-        starts = turn.speaker or re.match(r"#{1,6} |[-*+] |\d+\. |(?:\*\*)?\w[\w ]{0,20}:", line)
-        if line and turns and not turn.speaker and (not turns[-1].text or (is_open and not starts)):
+        if line and turns and not turn.speaker and _goes_on(turns[-1], line, is_open):
             turns[-1] = replace(turns[-1], text=f"{turns[-1].text}\n{line}".strip())
         elif line:
             turns.append(turn if turn.speaker else replace(turn, text=line))
         is_open = bool(line) and not re.match(r"#{1,6} ", line)
-    return [turn for turn in turns if re.search(r"\w", turn.text)]
+    return [turn for turn in turns if turn.text.strip(" -*_=")]
+
+
+def _goes_on(turn: Turn, line: str, is_open: bool) -> bool:
+    if re.match(r"#{1,6} ", line):
+        return False
+    return not turn.text or (is_open and not re.match(r"[-*+] |\d+\. |(?:\*\*)?\w[\w ]{0,20}:", line))
+
+
+def _with_voices(text: str) -> str:
+    """Teams' text form has no cue numbers, and the speaker on a line of its own."""
+    return _NAME_ON_A_LINE.sub(r"\1<v \2>\n", text) if _TIMING.match(text.lstrip()) else text
 
 
 def _cues(text: str) -> Iterator[Turn | Unreadable]:
@@ -116,12 +127,12 @@ def _cue(line: int, timing: str, said: str) -> Iterator[Turn | Unreadable]:
 
 
 def _labelled(turn: Turn, *, strictly: bool) -> Turn:
-    """Unless nearly every cue has a label, only one that is written like a name is taken for a speaker."""
+    """A label must be written like a name, unless nearly every cue has one or a time follows it."""
     for found in filter(None, (pattern.match(turn.text) for pattern in _LABELLED)):
         name = found["name"].strip()
         words = [word for word in re.sub(r"\(.*\)", "", name).split() if word not in _PARTICLES]
         like_a_name = len(words) <= 4 and not any(word[0].islower() for word in words)
-        if not _NOT_A_SPEAKER.match(name) and (like_a_name or not strictly):
+        if not _NOT_A_SPEAKER.fullmatch(name) and (like_a_name or not strictly or found[0][-1].isdigit()):
             clock = found.groupdict().get("clock")
             seconds = sum(int(part) * 60**power for power, part in enumerate(clock.split(":")[::-1])) if clock else None
             return Turn(turn.line, name, turn.text[found.end() :], seconds if turn.seconds is None else turn.seconds)

@@ -26,6 +26,8 @@ def follow(
     """
     stamps, sent, away = dict[Path, tuple[int, int]](), defaultdict[Path, set[int]](set), False
     for _ in _moments(job.root):
+        if not job.root.exists():
+            raise QuadrangleError("invalid", f"{job.root} is gone, so it is no longer followed.")
         try:
             changed = {path: stamp for path, stamp in _stamps(kind, job.root) if stamps.get(path) != stamp}
             sender, seen = new_sender(), {path: set[int]() for path in changed}

@@ -41,8 +41,9 @@ def test_claude_codes_speech_comes_once_whether_a_fork_copies_it_or_a_hook_had_i
         claude("d", "user", [{"type": "tool_result", "content": "output"}]),
         claude("e", "user", "<command-name>/clear</command-name>"),
         *(claude(flag, "user", "No", **{flag: True}) for flag in ("isMeta", "isSidechain", "isCompactSummary")),
-        claude("f", "user", "Confidential", cwd=str(home / "secret/deep")),
         {"type": "summary"},
+        claude("f", "user", "Confidential", cwd=str(home / "secret/deep")),
+        claude("h", "assistant", "Still confidential"),
     ]
     logs = home / ".claude/projects/billing"
     first = write(logs / "1.jsonl", *turns, *noise, '{"type": "user", "mess')
@@ -51,7 +52,7 @@ def test_claude_codes_speech_comes_once_whether_a_fork_copies_it_or_a_hook_had_i
     hook(campus.mia.agent(), "claude-code", "Stop", last_assistant_message="Done.")
 
     report = imported("claude-code", None)
-    assert [problem["place"] for problem in report["problems"]] == [f"{first}:11"]
+    assert [problem["place"] for problem in report["problems"]] == [f"{first}:12"]
     assert said(campus.mia) == [("one", "prompt", "yes")] * 2 + [("two", "prompt", "More"), ("one", "reply", "Done.")]
     campus.mia("memory.forget", session="one")
     assert (imported("claude-code", logs)["stored"], len(said(campus.mia))) == (0, 1)

@@ -54,3 +54,16 @@ def test_a_moved_meeting_is_cancelled_at_its_old_time_and_an_older_file_does_not
     gone = "Cancelled, moved or renamed: Review"
     assert entries(campus.mia) == [("03-20T10:00", "Review"), ("03-20T10:00", gone), ("03-20T14:00", "Review")]
     assert [version(2, 10), version(2, 10)] == [2, 0]
+
+
+def test_an_update_to_one_occurrence_leaves_the_others_and_keeps_a_private_series_private(campus, imported, home):
+    series = "UID:one\nSUMMARY:Therapy\nCLASS:PRIVATE\nDTSTART:20300311T140000Z\nRRULE:FREQ=DAILY;COUNT=3\n"
+    alarm = "BEGIN:VALARM\nTRIGGER:\nEND:VALARM \n"
+    moved = "UID:one\nSUMMARY:Therapy\nSEQUENCE:1\nRECURRENCE-ID:20300312T140000Z\nDTSTART:20300312T170000Z\n"
+    imported("calendar", calendar(home / "1.ics", series + alarm))
+    imported("calendar", calendar(home / "2.ics", moved))
+    assert imported("calendar", home)["stored"] == 0
+    assert [(at[3:8], text[:4]) for at, text in entries(campus.mia)] == [
+        *(("11T14", "Ther"), ("12T14", "Ther"), ("12T14", "Canc"), ("12T17", "Ther"), ("13T14", "Ther"))
+    ]
+    assert entries(campus.mia.agent()) == []

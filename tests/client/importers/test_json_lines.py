@@ -20,7 +20,14 @@ def test_events_facts_nodes_and_edges_come_in_and_each_bad_line_is_named(campus,
         {"type": "node", "id": "n1", "name": "Ada Park", "kind": "person"},
         {"type": "entity", "id": "n2", "name": "Atlas", "entityType": "project", "observations": ["Ships in May"]},
         b"",
-        *(b"{torn", b"[]", b'{"text": "caf\xe9"}', {"text": "A", "at": "Monday"}, {"subject": "Ada"}, {"size": 1}),
+        *(
+            b"{torn",
+            b"[]",
+            b'{"text": "caf\xe9"}',
+            {"text": "A", "at": "Monday"},
+            {"subject": "Ada"},
+            {"id": "e5", "message": "Down"},
+        ),
         {"from": "Ada", "to": "Elm", "relationType": "desk"},
     )
     report = imported("jsonl", file, "--time-zone", "Asia/Tokyo")

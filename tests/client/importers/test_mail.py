@@ -38,3 +38,21 @@ def test_a_mailbox_becomes_private_threads_without_quotations_markup_or_spam(cam
     (home / "open.eml").write_bytes(bytes(message("Open", "For all")))
     imported("mail", home / "open.eml", "--no-private")
     assert len(campus.mia.agent().listed("memory.list")) == 1
+
+
+def test_all_that_a_mail_program_shows_is_kept(campus, imported, home):
+    made = message("Rack", "Before", In_Reply_To="<1@example.edu>")
+    made.add_attachment(b"PNG", maintype="image", subtype="png", disposition="inline", filename="rack.png")
+    made.add_attachment("After\n\n> Begin forwarded message:\n> Quoted", disposition="inline")
+    outer = message("Fwd", "")
+    outer.add_attachment(made)
+    raw = 'From: José <j@example.edu>\nTo: "Bo" <b@example.edu>, <\nSubject: Raw\n\nAño'
+    box = mailbox.mbox(home / "Inbox")
+    for each in (made, outer, raw.encode()):
+        box.add(each)
+    box.close()
+    imported("mail", home)
+    events = {event["data"]["subject"]: event for event in campus.mia.listed("memory.list")}
+    for subject in ("Rack", "Fwd"):
+        assert all(word in events[subject]["text"] for word in ("Before", "rack.png", "After", "Quoted"))
+    assert (events["Raw"]["actor"], events["Raw"]["text"]) == ("José", "Raw\nTo: Bo\n\nAño")

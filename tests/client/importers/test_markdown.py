@@ -51,6 +51,15 @@ def test_a_second_import_updates_pages_but_undoes_no_edit_and_no_deletion(campus
     assert contents == {"both.md": "Vault", "file.md": "File", "locked.md": "---\nl", "vault.md": "Vault"}
 
 
+def test_another_folder_overwrites_no_page_and_can_have_a_folder_of_its_own(campus, imported, home):
+    work, own = (write(home / name, {"Today.md": name.encode()}) for name in ("work", "own"))
+    imported("markdown", work)
+    assert "another folder" in imported("markdown", own, status=1)["problems"][0]["reason"]
+    imported("markdown", own, "--into", "own")
+    contents = [campus.mia("pages.get", vault="me", path=path)["content"] for path in ("Today.md", "own/Today.md")]
+    assert contents == ["work", "own"]
+
+
 def test_watching_sends_only_what_is_new_until_it_is_stopped(campus, server, home):
     folder = write(home / "log", {"a.jsonl": b'{"text": "One"}\n'})
     environment = {**os.environ, "QUADRANGLE_URL": server.url, "QUADRANGLE_TOKEN": campus.mia.token}

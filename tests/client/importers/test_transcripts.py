@@ -1,6 +1,6 @@
 import pytest
 
-from quadrangle.importers import speech
+from quadrangle.importers import meetings, speech
 
 TEAMS = """WEBVTT
 
@@ -66,6 +66,11 @@ def test_a_meeting_of_two_or_a_marked_one_is_private_throughout(campus, imported
         "pair.txt": "Ada: One\nBen: Two\nAda: Three\n",
         "listed.md": "Attendees: Ada and Ben\n\nOne\n",
         "Ada 1on1.txt": three.format("One"),
+        "2030-03-11-1-1.txt": three.format("Named"),
+        "phone.vtt": "WEBVTT\n\n00:01.000 --> 00:02.000\nAda: One.\n\n00:02.000 --> 00:03.000\n16175550100: Two",
+        "outlook.md": "Attendees: Park, Ada; Ito, Ben\n\nOutlook",
+        "bullets.md": "## Attendees\n\n* Ada\n* Ben\n\nBullets",
+        "labels.md": "Ada: One\nSalary: 90k\nBen: Two\nAction items: none",
         "tagged.txt": three.format("#private"),
         "flagged.md": "---\ntags: [work, private]\n---\n" + three.format("Flagged"),
         "nameless.srt": "1\n00:00:01,000 --> 00:00:02,000\nOne\n",
@@ -77,3 +82,31 @@ def test_a_meeting_of_two_or_a_marked_one_is_private_throughout(campus, imported
     assert len({event["session"] for event in campus.mia.listed("memory.list")}) == len(files)
     shared = {(event["data"]["title"], event["at"]) for event in campus.mia.agent().listed("memory.list")}
     assert shared == {("open", "2030-03-04T13:30:00Z")}
+
+
+@pytest.mark.parametrize(
+    ("notes", "start"),
+    [
+        *(
+            (f"Date: {text}", "14:00:00")
+            for text in ("2030-03-11 at 14:00", "2030-03-11 2pm", "March 11, 2030 2:00 PM")
+        ),
+        ("**Date:** 11 March 2030\n**Time:** 14:00", "14:00:00"),
+        ("Date: 2030-03-11 14:00 UTC", "14:00:00+00:00"),
+        ("Sync-20300311_140012-Meeting Recording", "14:00:12"),
+        ("# Sync 2030-03-11", "12:00:00"),
+    ],
+)
+def test_a_start_is_read_as_people_write_it(notes, start):
+    assert str(next(filter(None, map(meetings.moment_in, meetings.stated_dates(notes))))) == f"2030-03-11 {start}"
+
+
+def test_an_edited_note_is_the_same_meeting_and_the_same_words_on_another_day_are_not(campus, imported, home):
+    said = "[14:01] Ada: Fine\n[14:55] Ben: Fine\n[14:56] Due Nguyen: 1.2 --> 1.3\n"
+    for name in ("2030-03-11 14.00.md", "2030-03-12 14.00.md"):
+        (home / name).write_text(f"# Snyc\n{said}")
+    assert imported("transcript", home, "--time-zone", "UTC")["stored"] == 8
+    assert [event["at"][11:16] for event in campus.mia.agent().listed("memory.list")][:3] == ["14:00", "14:01", "14:55"]
+    (home / name).write_text(f"# Sync #private\n{said}")
+    report = imported("transcript", home)
+    assert (report["stored"], [count for note, count in report["notes"].items() if "stay shared" in note]) == (1, [3])

@@ -51,8 +51,10 @@ class QuadrangleProvider(MemoryProvider):  # type: ignore[misc]
         self._capture("on_pre_compress")
         return ""
 
-    def on_session_switch(self, new_session_id: str, **_: Any) -> None:
-        self._session = new_session_id
+    def on_session_switch(self, new_session_id: str, *, reset: bool = False, **details: Any) -> None:
+        parent, self._session = details.get("parent_session_id") or self._session, new_session_id
+        if not reset:
+            self._capture("on_session_switch", parent_session_id=parent)
 
     def on_session_end(self, messages: object) -> None:
         self._capture("on_session_finalize")
