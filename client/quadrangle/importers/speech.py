@@ -16,7 +16,7 @@ _NAME = r"(?P<name>[^\W\d_][^:*\[\]<>?!\n]{0,60}?|\+?\d[\d*]{6,14})"
 _LABELLED = [
     re.compile(pattern)
     for pattern in (
-        rf"[\[(]?{_CLOCK}[\])]?[ \t-]+(?:From +)?{_NAME}(?: +[Tt]o [^:]{{1,80}})? ?:(?:\s+|$)",
+        rf"[\[(]?(?:\d{{4}}-\d\d-\d\d )?{_CLOCK}[\])]?[ \t-]+(?:From +)?{_NAME}(?: +[Tt]o [^:]{{1,80}})? ?:(?:\s+|$)",
         rf"{_NAME} +[\[(]{_CLOCK}[\])]:?(?:\s+|$)",
         rf"\[{_NAME}\] +{_CLOCK}$",
         rf"{_NAME}(?: {{2,}}|\t){_CLOCK}$",
@@ -113,7 +113,11 @@ def _cues(text: str) -> Iterator[Turn | Unreadable]:
 def _cue(line: int, timing: str, said: str) -> Iterator[Turn | Unreadable]:
     timing = _NEGATIVE.sub("0:00.0", timing.replace(",", ".").replace("-->", " --> "))
     timing = re.sub(r"(:\d+)(?=\s|$)", r"\1.0", timing)
-    escaped = re.sub(r"<(?!/?(?:[vcibu]|font|lang|ruby|rt)\b[^<>]*>|[\d:.]+>)", "&lt;", said.replace("-->", "--&gt;"))
+    escaped = re.sub(
+        r"<(?!/?(?:(?:v|font|lang)\b[^<>]*|(?:[cibu]|ruby|rt)(?:\.[\w.-]*)?)>|[\d:.]+>)",
+        "&lt;",
+        said.replace("-->", "--&gt;"),
+    )
     for voiced in filter(str.strip, re.split(r"(?=<v[ .])", escaped)):
         try:
             [caption] = webvtt.from_string(f"WEBVTT\n\n{timing}\n{voiced.strip()}\n").captions

@@ -15,6 +15,7 @@ _FRONTMATTER = re.compile(r"\A---[ \t]*\n(.*?\n)---[ \t]*(?:\n|\Z)", re.DOTALL)
 _PRIVATE_PROPERTY = re.compile(
     r"^private: *[\"']?(?:true|yes|on)|^tags?:.*(?:\n[ -].*)*?\b(?:private|1on1)\b", re.I | re.M
 )
+_DIRECT_MESSAGE = re.compile(r"\((?:direct message|privately)\) ?:", re.IGNORECASE)
 _UNDATED = Note("Meetings dated by their file's time (--at, or a date in the name, says when one began)")
 _TWO_PEOPLE = Note(
     "Meetings kept private, as they may be between two people (--no-private shares them with all agents)"
@@ -50,7 +51,7 @@ def read(path: Path, job: Job) -> Iterator[Record]:
 def _two_people(notes: str, turns: list[Turn]) -> bool:
     """A silent listener leaves no trace, and captions that name nobody could be of anything. Both count."""
     people = max(len({turn.speaker for turn in turns} - {None}), listed := meetings.attendees_in(notes))
-    return listed == 2 or people in (1, 2) or not (people or notes)
+    return listed == 2 or people in (1, 2) or not (people or notes) or _DIRECT_MESSAGE.search(notes) is not None
 
 
 def _meeting(path: Path, which: object, turns: list[Turn], start: datetime, private: bool) -> Iterator[Record]:

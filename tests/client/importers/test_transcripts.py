@@ -11,7 +11,7 @@ staging --> production</v>
 
 4f1e/12-1
 0:0:2.0 --> 0:0:5.320
-<v Ada Park>when x < y.</v>
+<v Ada Park>when x <b and c> y.</v>
 
 0:0:5.320 --> 0:0:9.0
 <v Ben Ito>Agreed.
@@ -19,7 +19,11 @@ staging --> production</v>
 0:0:9.0 --> 0:0:11.0
 <v Cy Diaz>42</v>
 """
-SAID = [("Ada Park", "Note: R&D moves staging --> production when x < y."), ("Ben Ito", "Agreed."), ("Cy Diaz", "42")]
+SAID = [
+    ("Ada Park", "Note: R&D moves staging --> production when x <b and c> y."),
+    ("Ben Ito", "Agreed."),
+    ("Cy Diaz", "42"),
+]
 ZOOM = "".join(f"{n}\n00:00:0{n}.000 --> 00:00:0{n}.900\n{who}: {text}\n\n" for n, (who, text) in enumerate(SAID, 1))
 NOTES = [
     "{}: {}",
@@ -71,6 +75,7 @@ def test_a_meeting_of_two_or_a_marked_one_is_private_throughout(campus, imported
         "outlook.md": "Attendees: Park, Ada; Ito, Ben\n\nOutlook",
         "bullets.md": "## Attendees\n\n* Ada\n* Ben\n\nBullets",
         "labels.md": "Ada: One\nSalary: 90k\nBen: Two\nAction items: none",
+        "chat.txt": three.format("Chat") + "2030-03-11 14:03:00 From Cy to Ada(Direct Message):\n\tAside",
         "tagged.txt": three.format("#private"),
         "flagged.md": "---\ntags: [work, private]\n---\n" + three.format("Flagged"),
         "nameless.srt": "1\n00:00:01,000 --> 00:00:02,000\nOne\n",
