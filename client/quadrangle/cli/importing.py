@@ -1,5 +1,6 @@
 """Importing history into your memory, and a vault into a team."""
 
+import signal
 import sys
 import time
 from collections.abc import Callable
@@ -68,6 +69,8 @@ def import_(kind: str, path: Path | None, watch: bool, time_zone: tzinfo | None,
     sender = new_sender()
     try:
         if watch:
+            # A service manager stops it this way, and a background job never gets Ctrl-C.
+            signal.signal(signal.SIGTERM, signal.default_int_handler)
             tell(f"Following {root}. Ctrl-C stops it.")
             for each in watching.follow(reader, job, new_sender, lambda error: tell(f"{error} Waiting for it.")):
                 _summarize(each.report)

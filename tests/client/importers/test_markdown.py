@@ -1,6 +1,5 @@
 import json
 import os
-import signal
 import subprocess
 from datetime import UTC, datetime
 
@@ -70,6 +69,6 @@ def test_watching_sends_only_what_is_new_until_it_is_stopped(campus, server, hom
             write(folder, {"a.jsonl": b'{"text": "One"}\n{"text": "Two"}\n'})
             second = json.loads(watcher.stdout.readline())
         finally:
-            watcher.send_signal(signal.SIGINT)
+            watcher.terminate()
     assert [(each["stored"], each["known"]) for each in (first, second)] == [(1, 0), (1, 0)]
     assert (watcher.returncode, len(campus.mia.listed("memory.list"))) == (0, 2)
