@@ -1,6 +1,7 @@
 """The pages under `generated/` in the personal vault. They are rendered for each reader and never committed."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
 from datetime import date, datetime, timedelta
@@ -36,6 +37,8 @@ def render(generating: Generating) -> None:
                 lines = _facts(call, db)
             case ["why", topic]:
                 lines = _why(call, topic)
+            case ["projects", name]:
+                lines = _project(call, db, name)
             case ["stubs", name]:
                 lines = _stub(call, db, name)
             case _:
@@ -48,6 +51,7 @@ def list_pages(listing: ListingGenerated) -> None:
     with call.read() as db:
         times = db.exec(log.visible(call.caller).with_only_columns(col(Event.at)).distinct())  # type: ignore[call-overload]
         names = [f"journal/{_day(call, at)}" for at in times] + [f"stubs/{name}" for name in _stubs(call, db)]
+        names += [f"projects/{name}" for name in _recaps(call, db)]
         names += [f"why/{_file_name(name)}" for name in decisions.choices(db, Reach.of(call))]
     listing.paths += [f"{FOLDER}/{name}.md" for name in {"decisions", "facts", *names}]
 
@@ -104,6 +108,23 @@ def _why(call: Call, topic: str) -> Iterator[str]:
         yield from (_entry(turn.actor, turn.text) for turn in turns)
     if not found:
         yield "\nNo decision that you may read is about this."
+
+
+def _recaps(call: Call, db: TenantSession) -> dict[str, list[Event]]:
+    """By the file name of their project, newest first."""
+    found, recaps = defaultdict(list), log.visible(call.caller).where(Event.type == "recap")
+    for recap in db.exec(recaps.order_by(col(Event.at).desc(), col(Event.position).desc()).limit(_MOST_ENTRIES)):
+        if isinstance(project := (recap.data or {}).get("project"), str) and project.strip():
+            found[_file_name(project.strip())].append(recap)
+    return found
+
+
+def _project(call: Call, db: TenantSession, name: str) -> Iterator[str]:
+    recaps = _recaps(call, db).get(name, [])
+    yield from _opening(name, any(recap.private for recap in recaps)) if recaps else ()
+    for day, of_day in groupby(recaps, lambda recap: _day(call, recap.at)):
+        yield f"\n## [[{FOLDER}/journal/{day}|{day}]]\n"
+        yield from (_entry(recap.agent or recap.source, recap.text) for recap in of_day)
 
 
 def _stubs(call: Call, db: TenantSession) -> dict[str, tuple[Node, Nodes]]:

@@ -52,6 +52,7 @@ class Caller:
 class Served:
     admin: Caller
     pid: int
+    data: Path
 
     def peak_megabytes(self) -> float:
         """The most that the process has had resident, mapped files included. Linux only."""
@@ -76,7 +77,7 @@ def served(**settings: str) -> Iterator[Served]:
                         break
                     time.sleep(0.2)
                 admin.settle()
-                yield Served(admin, process.pid)
+                yield Served(admin, process.pid, Path(data))
             finally:
                 process.terminate()
 

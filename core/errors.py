@@ -78,6 +78,12 @@ class RateLimited(Problem):
     status, code = 429, "rate_limited"
 
 
+class Unavailable(Problem):
+    """No language model on the pinned route answered."""
+
+    status, code = 503, "unavailable"
+
+
 class Internal(Problem):
     """A fault in the server, which its log describes."""
 

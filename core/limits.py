@@ -43,6 +43,7 @@ AGENT_COMMITS = Limit("An agent's push", 100, "commits")
 AGENT_PROPOSALS = Limit("The number of an agent's undecided proposals to a team", 25, "proposals", "Wait for a review")
 COMMENTS = Limit("The discussion of a proposal", 200, "comments", "Decide on it")
 VAULT_LISTING = Limit("The list of all a vault's paths, with 100 bytes added for each,", 32 * MIB)
+OWN_ROUTINES = Limit("The number of a person's own routines", 20, "routines", "Delete one first")
 DEPTH = Limit("The nesting of folders in a vault", 32, "levels")
 
 LIMITS = (
@@ -62,4 +63,5 @@ LIMITS = (
     COMMENTS,
     VAULT_LISTING,
     DEPTH,
+    OWN_ROUTINES,
 )

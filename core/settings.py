@@ -1,12 +1,12 @@
 """What the operator sets. Each field is also a `QUADRANGLE_*` environment variable."""
 
 from pathlib import Path
-from typing import Literal
+from typing import Literal, Self
 from urllib.parse import urlsplit
 
 import limits
 from platformdirs import user_data_path
-from pydantic import BaseModel, Field, SecretStr, field_validator
+from pydantic import BaseModel, Field, HttpUrl, SecretStr, field_validator, model_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from core.shapes import Slug
@@ -18,6 +18,17 @@ class MirrorRemote(BaseModel, extra="forbid", frozen=True):
     url: SecretStr
     zone: Slug
     vaults: list[str] | None = None
+
+
+class ModelEndpoint(BaseModel, extra="forbid", frozen=True):
+    """An OpenAI-compatible server. `url` ends before `/chat/completions`, and `model` is what that server calls it."""
+
+    url: HttpUrl
+    model: str
+    zone: Slug
+    api_key: SecretStr | None = None
+    fallbacks: list[Slug] = Field(default_factory=list)
+    timeout: float = Field(120, gt=0, le=3600)
 
 
 class Settings(BaseSettings):
@@ -42,6 +53,10 @@ class Settings(BaseSettings):
         default_factory=dict,
         description="The remotes that teams may mirror to, as JSON that docs/serving.md describes.",
     )
+    models: dict[Slug, ModelEndpoint] = Field(
+        default_factory=dict, description="The language models, as JSON that docs/routines.md describes."
+    )
+    default_model: str | None = Field(None, description="The one of those for routines that name none. Default: none.")
     zone: Slug = Field("on-prem", description="This server's residency zone, which is also that of every human.")
     rate_limit: str = Field("1200/minute", description="Calls for each token. `off` lifts every rate limit.")
     trusted_proxies: str | None = Field(
@@ -78,6 +93,16 @@ class Settings(BaseSettings):
         if rate != "off":
             limits.parse(rate)
         return rate
+
+    @model_validator(mode="after")
+    def _routes(self) -> Self:
+        if self.default_model not in (None, *self.models) or {"default", "none"} & self.models.keys():
+            raise ValueError("default_model must be one of models, and no model may be called default or none")
+        for name, endpoint in self.models.items():
+            for fallback in endpoint.fallbacks:
+                if fallback == name or fallback not in self.models or self.models[fallback].zone != endpoint.zone:
+                    raise ValueError(f"{name}'s fallback {fallback} must be another model in the zone {endpoint.zone}")
+        return self
 
     @property
     def url(self) -> str:

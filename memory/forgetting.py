@@ -3,6 +3,7 @@
 import math
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from datetime import datetime
 
 from sqlmodel import col, delete, or_, select
 
@@ -29,6 +30,15 @@ class Doomed:
     @property
     def texts(self) -> list[str]:
         return [event.text for event in self.events] + [facts.sentence(fact) for fact in self.facts]
+
+
+@dataclass(frozen=True)
+class Forgetting:
+    """Announced in the transaction that erases. `since` is when the oldest of the items was recorded."""
+
+    db: TenantSession
+    store_id: str
+    since: datetime
 
 
 def reached_from(db: TenantSession, store_id: str, events: Sequence[Event], named: Sequence[Fact]) -> Doomed:

@@ -132,13 +132,15 @@ def _stated_names(event: Row) -> Iterator[Named]:
 
 
 def quotes_of(data: dict[str, Any] | None) -> list[str]:
-    """The ids of the turns that a recap quotes."""
+    """The ids of the events that a recap, a commitment or a decision was drawn from."""
     return _strings({"data": data}, "quotes")
 
 
 def _decision(event: Row) -> str | None:
-    """One that a recap only quotes is in the log already."""
-    return None if event["type"] == "recap" and quotes_of(event["data"]) else decision_in(event["text"], event["type"])
+    """One that is only quoted is in the log already."""
+    return (
+        None if event["type"] != "decision" and quotes_of(event["data"]) else decision_in(event["text"], event["type"])
+    )
 
 
 def decision_in(text: str, type_: str | None) -> str | None:

@@ -6,10 +6,11 @@ from dataclasses import dataclass
 
 from sqlmodel import col, select
 
-from core.database import TenantSession, in_batches
+from core.database import TenantSession
 from memory import log
 from memory.models import Event
 
+_QUOTING = ("recap", "commitment", "decision")
 _MOST_DECISIONS, _ASKED, _DECIDED, _OUTCOME = 5, 200, 240, 500
 
 
@@ -43,8 +44,13 @@ def of_turns(turns: Sequence[Event]) -> Recap | None:
 
 
 def quoting(db: TenantSession, store_id: str, events: Sequence[Event]) -> list[Event]:
-    """The other events that are recaps of these."""
-    ids, own = {event.id for event in events}, select(Event).where(Event.store_id == store_id, Event.type == "recap")
-    sessions = in_batches({event.session for event in events if event.session})
-    recaps = (recap for batch in sessions for recap in db.exec(own.where(col(Event.session).in_(batch))))
-    return [recap for recap in recaps if recap.id not in ids and ids.intersection(log.quotes_of(recap.data))]
+    """The other events that quote these, or that quote those in turn. One is never older than what it quotes."""
+    if not events:
+        return []
+    later = select(Event).where(Event.store_id == store_id, Event.position > min(event.position for event in events))
+    ids, found = {event.id for event in events}, []
+    for event in db.exec(later.where(col(Event.type).in_(_QUOTING)).order_by(col(Event.position))):
+        if event.id not in ids and ids.intersection(log.quotes_of(event.data)):
+            ids.add(event.id)
+            found.append(event)
+    return found

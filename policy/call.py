@@ -1,10 +1,10 @@
 """What a handler is given: the caller, the resource that was checked, and one transaction."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager, ExitStack
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import Protocol, TypeVar
+from typing import Any, Protocol, TypeVar
 
 from core.clock import Clock
 from core.database import Database, TenantSession
@@ -12,7 +12,7 @@ from core.locks import named_lock
 from core.models import Holding
 from core.settings import Settings
 from policy.audit import Entry
-from policy.caller import Caller, Resource, StoreAccess
+from policy.caller import Caller, Delegate, Resource, StoreAccess
 from policy.rates import Rates
 from policy.screening import Screener
 
@@ -45,12 +45,16 @@ class Runtime:
 
 @dataclass
 class Call:
-    """`entry` is the audit row to be. A handler may change its chain or resource before it opens the transaction."""
+    """`entry` is the audit row to be. A handler may change its chain or resource before it opens the transaction.
+
+    `dispatch` makes another call, as a delegate, and only outside that transaction.
+    """
 
     runtime: Runtime
     caller: Caller
     resource: Resource
     entry: Entry
+    dispatch: Callable[[Delegate, str, Mapping[str, Any]], Any]
     retry_id: str | None = None
     db: TenantSession | None = None
     locks: ExitStack = field(default_factory=ExitStack)

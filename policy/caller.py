@@ -49,12 +49,36 @@ class Caller:
     department_id: str | None = None
     time_zone: tzinfo = UTC
     sees_private: bool = False
+    delegated: bool = False
     roles: frozenset[str] = frozenset()
     org_zones: frozenset[str] = frozenset()
     stores: Mapping[str, StoreAccess] = field(default_factory=dict)
 
     def store_with(self, store_id: str) -> StoreAccess | None:
         return next((store for store in self.stores.values() if store.id == store_id), None)
+
+
+@dataclass(frozen=True)
+class Delegate:
+    """The credential of the server at work as a person's agent. No request can present one.
+
+    Its fields limit it as a token's do, and without a `zone` it has the server's.
+    """
+
+    org_id: str
+    person_id: str
+    name: str
+    zone: str | None = None
+    private: bool = True
+    teams: tuple[str, ...] | None = None
+    folders: tuple[str, ...] | None = None
+
+    @classmethod
+    def of(cls, caller: Caller, name: str) -> "Delegate":
+        """One that reads only what may go back to this caller."""
+        teams = tuple(store.name for store in caller.stores.values() if caller.zone in store.zones)
+        folders = caller.stores[PERSONAL_VAULT].folders
+        return cls(caller.org_id, caller.person_id, name, caller.zone, caller.sees_private, teams, folders)
 
 
 @dataclass(frozen=True)

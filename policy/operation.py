@@ -13,7 +13,7 @@ from policy.caller import Caller, Resource
 In = TypeVar("In", bound=Input)
 Out = TypeVar("Out", bound=Output)
 
-Surface = Literal["http", "mcp", "web", "git", "operator"]
+Surface = Literal["http", "mcp", "web", "git", "operator", "routine"]
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,6 @@
 """The one door. Every request from every surface comes through `Dispatcher.dispatch`."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
@@ -12,14 +12,14 @@ from core.shapes import Input, Output
 from policy import audit
 from policy.access import HUMANS_ONLY, check_residency, check_role
 from policy.call import Call, Runtime
-from policy.caller import Caller, Resource
+from policy.caller import Caller, Delegate, Resource
 from policy.operation import Operation, Surface
 from policy.rates import WITHOUT_TOKEN
 from policy.retries import RetryKey
 from service.registry import OPERATIONS
 from service.telemetry import observed
 from service.validation import Body, validate
-from tenancy.identity import identify
+from tenancy.identity import identify, identify_delegate
 from tenancy.secrets import organization_of
 
 _BAD_TOKEN = "The token is missing, mistyped, expired or revoked. Send a valid one as `Authorization: Bearer TOKEN`."
@@ -36,7 +36,7 @@ class Operator:
 class Request:
     operation: str
     body: Body
-    credential: str | Operator | None
+    credential: str | Operator | Delegate | None
     surface: Surface
     address: str = ""
     idempotency_key: str | None = None
@@ -73,10 +73,16 @@ class Dispatcher:
         found = self._holder(token)
         return found is not None and found[1]
 
+    def _as_delegate(self, delegate: Delegate, operation: str, fields: Mapping[str, Any]) -> Any:
+        return self.dispatch(Request(operation, fields, delegate, "routine"))
+
     def _identify(self, operation: Operation[Any, Any], request: Request) -> tuple[Caller, bool]:
         zone = self.runtime.settings.zone
         if isinstance(request.credential, Operator):
             return Caller(request.credential.org_id, "operator", zone, roles=frozenset({"operator"})), True
+        if isinstance(request.credential, Delegate):
+            with self.runtime.database.read(request.credential.org_id) as db:
+                return identify_delegate(db, request.credential, zone, self.runtime.clock())
         if operation.tenant:
             self.runtime.rates.count(request.address, WITHOUT_TOKEN)
             org_id = operation.tenant(self.runtime.database, validate(operation.input, request.body))
@@ -98,7 +104,7 @@ class Dispatcher:
         """A write commits with its audit row. A read or a refusal is audited by itself, before the reply."""
         span.set_attributes({"quadrangle.org": caller.org_id, "quadrangle.caller": caller.kind})
         entry = audit.Entry.begin(caller, operation.name, self.runtime.clock())
-        call = Call(self.runtime, caller, Resource("", frozenset(), entry.chain), entry)
+        call = Call(self.runtime, caller, Resource("", frozenset(), entry.chain), entry, self._as_delegate)
         committed = False
         try:
             with call.locks:
@@ -118,10 +124,10 @@ class Dispatcher:
 
 
 def _offered(request: Request) -> Operation[Any, Any]:
-    """MCP knows every HTTP operation, so that it can say why it refuses those that are for humans."""
+    """MCP and routines know every HTTP operation. Those that are for humans are then refused with the reason."""
     operation = OPERATIONS.get(request.operation)
-    surface = "http" if request.surface == "mcp" else request.surface
-    if operation is None or (surface not in operation.surfaces and surface != "operator"):
+    surfaces = {request.surface, *(["http"] if request.surface in ("mcp", "routine") else [])}
+    if operation is None or (operation.surfaces.isdisjoint(surfaces) and request.surface != "operator"):
         raise NotFound("operation")
     return operation
 

@@ -71,21 +71,23 @@ class _Types:
 def render() -> str:
     types, groups = _Types(), {}
     offered = sorted(name for name, operation in OPERATIONS.items() if "http" in operation.surfaces)
-    for group, names in groupby(offered, lambda name: name.partition(".")[0]):
+    for group, names in groupby((name for name in offered if "." in name), lambda name: name.partition(".")[0]):
         groups[group] = "\n".join("".join(_method(OPERATIONS[name], types)) for name in names)
-    members = "".join(f"        self.{group} = _{_title(group)}(call)\n" for group in groups)
+    alone = "".join(f"\n{''.join(_method(OPERATIONS[name], types))}" for name in offered if "." not in name)
+    members = "        self._call = call\n"
+    members += "".join(f"        self.{group} = _{_title(group)}(call)\n" for group in groups)
     return "\n\n".join(
         [
             _OPENING,
             *(f"class {name}(TypedDict):\n{body}" for name, body in types.bodies.items()),
             *(f"class _{_title(group)}(_Group):\n{methods}" for group, methods in groups.items()),
-            f"class Operations:\n    def __init__(self, call: Call) -> None:\n{members}",
+            f"class Operations:\n    def __init__(self, call: Call) -> None:\n{members}{alone}",
         ]
     )
 
 
 def _method(operation: Operation[Any, Any], types: _Types) -> Iterator[str]:
-    name, title = operation.name.partition(".")[2], _title(operation.name)
+    name, title = operation.name.rpartition(".")[2], _title(operation.name)
     takes, gives = operation.input.model_json_schema(), operation.output.model_json_schema(mode="serialization")
     reply = types.declare(f"{title}Reply", gives, gives.get("$defs", {}), taken=False)
     fields = takes["properties"] and types.declare(f"{title}Fields", takes, takes.get("$defs", {}), taken=True)

@@ -1,4 +1,4 @@
-"""Runs the operations that features list for start-up, for each day and as due, through dispatch, as the operator."""
+"""Runs what features list for start-up, for each day, as due and as jobs, through dispatch, as the operator."""
 
 import threading
 from collections.abc import Iterator, Sequence
@@ -7,7 +7,9 @@ from contextlib import contextmanager, suppress
 from sqlalchemy.exc import DBAPIError
 
 from core.errors import Problem
+from service import jobs
 from service.dispatch import Dispatcher, Operator, Request
+from service.jobs import Job
 from service.registry import FEATURES
 
 _POLL_SECONDS, _RETRY_SECONDS = 5, 60
@@ -31,19 +33,38 @@ def run_due(dispatcher: Dispatcher) -> bool:
     return _dispatch(dispatcher, requests)
 
 
+def waiting_jobs(dispatcher: Dispatcher) -> list[Job]:
+    database, found = dispatcher.runtime.database, list[Job]()
+    lists = {name: waiting for feature in FEATURES for name, waiting in feature.jobs.items()}
+    for org_id in database.organizations().values():
+        with database.read(org_id) as db:
+            found += (Job(name, org_id, id_) for name, waiting in lists.items() for id_ in waiting(db))
+    return found
+
+
+def run_job(dispatcher: Dispatcher, job: Job) -> bool:
+    return _dispatch(dispatcher, [Request(job.operation, {"id": job.id}, Operator(job.org_id), "operator")])
+
+
 @contextmanager
 def running(dispatcher: Dispatcher) -> Iterator[None]:
     """Do the daily work now and whenever the UTC date changes. Each operation is safe to repeat."""
     stop = threading.Event()
 
     def work() -> None:
-        done = None
-        while not stop.is_set():
-            today, well = dispatcher.runtime.clock().date(), False
-            with suppress(DBAPIError):
-                done = today if done == today or run_daily(dispatcher) else done
-                well = run_due(dispatcher) and done == today
-            stop.wait(_POLL_SECONDS if well else _RETRY_SECONDS)
+        done, queued = None, set[Job]()
+        with jobs.on_demand(dispatcher.runtime.settings, lambda job: run_job(dispatcher, job)) as queue:
+            while not stop.is_set():
+                today, well = dispatcher.runtime.clock().date(), False
+                with suppress(DBAPIError):
+                    done = today if done == today or run_daily(dispatcher) else done
+                    well, waiting = run_due(dispatcher) and done == today, waiting_jobs(dispatcher)
+                    if new := [job for job in waiting if job not in queued]:
+                        queue().add(new)
+                    elif queued and not waiting:
+                        queue().tidy()
+                    queued = set(waiting)
+                stop.wait(_POLL_SECONDS if well else _RETRY_SECONDS)
 
     thread = threading.Thread(target=work, name="worker", daemon=True)
     thread.start()

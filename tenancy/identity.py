@@ -1,7 +1,9 @@
 """Turns a credential into a caller that carries its roles and stores, as they are in SQL at this moment."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from datetime import datetime
+from types import SimpleNamespace
 from typing import Any
 from zoneinfo import ZoneInfo
 
@@ -9,13 +11,12 @@ from sqlalchemy import JSON, Executable, bindparam, cast, literal, null, or_, se
 from sqlmodel import col
 
 from core.database import TenantSession
-from policy.caller import GUEST, PERSONAL_VAULT, Caller, StoreAccess
+from policy.caller import GUEST, PERSONAL_VAULT, Caller, Delegate, StoreAccess
 from tenancy.models import Grant, Membership, Organization, Person, Store, Team, Token
 from tenancy.secrets import fingerprint
 
-_HOLDER: Executable = (
+_PERSON: Any = (
     select(
-        Token,
         col(Person.email),
         col(Person.name).label("person_name"),
         col(Person.department_id),
@@ -26,9 +27,15 @@ _HOLDER: Executable = (
         col(Organization.slug).label("org"),
         col(Organization.zones).label("org_zones"),
     )
-    .join(Person, col(Person.id) == Token.person_id)
+    .select_from(Person)
     .join(Store, col(Store.id) == Person.id)
     .join(Organization, col(Organization.org_id) == Person.org_id)
+    .where(col(Person.org_id) == bindparam("tenant"))
+)
+_OWNER: Executable = _PERSON.where(col(Person.id) == bindparam("person_id"))
+_HOLDER: Executable = (
+    _PERSON.add_columns(Token)
+    .join(Token, col(Token.person_id) == Person.id)
     .where(col(Token.org_id) == bindparam("tenant"), col(Token.hash) == bindparam("hash"))
 )
 _OWN = (col(Membership.org_id) == bindparam("tenant"), col(Membership.person_id) == bindparam("person_id"))
@@ -48,9 +55,18 @@ _REACHED = union_all(
 def identify(db: TenantSession, secret: str, node_zone: str, now: datetime) -> tuple[Caller, bool] | None:
     """Whose token this is, and whether it still works. One that has ended carries no rights, but its use is audited."""
     found = db.run_prepared(_HOLDER, hash=fingerprint(secret))
-    if not found:
-        return None
-    [token] = found
+    return _caller(db, found[0], node_zone, now) if found else None
+
+
+def identify_delegate(db: TenantSession, delegate: Delegate, node_zone: str, now: datetime) -> tuple[Caller, bool]:
+    """As an agent's token with the same limits would be."""
+    [person] = db.run_prepared(_OWNER, person_id=delegate.person_id)
+    token = {**vars(delegate), "id": "", "kind": "agent", "use": "api", "revoked_at": None, "expires_at": None}
+    caller, live = _caller(db, SimpleNamespace(**token, **person._asdict()), node_zone, now)
+    return replace(caller, delegated=True), live
+
+
+def _caller(db: TenantSession, token: Any, node_zone: str, now: datetime) -> tuple[Caller, bool]:
     human = token.kind == "human"
     live = token.active and token.revoked_at is None and (token.expires_at is None or now < token.expires_at)
     caller = Caller(

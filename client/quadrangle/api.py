@@ -511,6 +511,42 @@ class GraphWhoFields(TypedDict):
     limit: NotRequired[int]
 
 
+class Source(TypedDict):
+    origin: str
+    id: str | None
+    vault: str | None
+    path: str | None
+
+
+class Cited(TypedDict):
+    text: str
+    sources: list[Source]
+
+
+class Section(TypedDict):
+    heading: str
+    lines: list[Cited]
+
+
+class BriefEntry(TypedDict):
+    text: str
+    sections: list[Section]
+    id: str
+    routine: str
+    title: str
+    at: str
+
+
+class InboxListReply(TypedDict):
+    items: list[BriefEntry]
+    next: str | None
+
+
+class InboxListFields(TypedDict):
+    limit: NotRequired[int]
+    cursor: NotRequired[str | None]
+
+
 class InvitesAcceptReply(TypedDict):
     token: str
 
@@ -754,6 +790,17 @@ class MemoryRecordFields(TypedDict):
     events: list[NewEvent]
 
 
+class SourceEntry(TypedDict):
+    source: str
+    events: int
+    last_at: str
+
+
+class MemorySourcesReply(TypedDict):
+    items: list[SourceEntry]
+    next: str | None
+
+
 class MirrorsGetReply(TypedDict):
     remote: str | None
     current: bool
@@ -773,6 +820,52 @@ class MirrorsSetReply(TypedDict):
 class MirrorsSetFields(TypedDict):
     team: str
     remote: str | None
+
+
+class Route(TypedDict):
+    name: str
+    outcome: str
+
+
+class ModelsCheckReply(TypedDict):
+    items: list[Route]
+    next: str | None
+
+
+class ModelsCheckFields(TypedDict):
+    name: str
+
+
+class ModelEntry(TypedDict):
+    name: str
+    zone: str
+    fallbacks: list[str]
+    default: bool
+
+
+class ModelsListReply(TypedDict):
+    items: list[ModelEntry]
+    next: str | None
+
+
+class Usage(TypedDict):
+    at: str
+    model: str
+    purpose: str
+    outcome: str
+    prompt_tokens: int
+    completion_tokens: int
+    milliseconds: int
+
+
+class ModelsUsageReply(TypedDict):
+    items: list[Usage]
+    next: str | None
+
+
+class ModelsUsageFields(TypedDict):
+    limit: NotRequired[int]
+    cursor: NotRequired[str | None]
 
 
 class PagesDeleteReply(TypedDict):
@@ -1302,6 +1395,84 @@ class RefusalsRescueFields(TypedDict):
     id: str
 
 
+class RoutinesCreateReply(TypedDict):
+    pass
+
+
+class RoutinesCreateFields(TypedDict):
+    name: str
+    schedule: str
+    prompt: str
+    model: NotRequired[str]
+
+
+class RoutinesDeleteReply(TypedDict):
+    pass
+
+
+class RoutinesDeleteFields(TypedDict):
+    name: str
+
+
+class RunEntry(TypedDict):
+    id: str
+    routine: str
+    at: str
+    scheduled: bool
+    outcome: str
+    detail: str | None
+    model: str | None
+
+
+class RoutineEntry(TypedDict):
+    name: str
+    title: str
+    schedule: str
+    enabled: bool
+    model: str | None
+    endpoint: str | None
+    own: bool
+    prompt: str | None
+    next_at: str | None
+    last: RunEntry | None
+
+
+class RoutinesListReply(TypedDict):
+    items: list[RoutineEntry]
+    next: str | None
+
+
+class RoutinesRunReply(TypedDict):
+    text: str
+    sections: list[Section]
+
+
+class RoutinesRunFields(TypedDict):
+    name: str
+
+
+class RoutinesRunsReply(TypedDict):
+    items: list[RunEntry]
+    next: str | None
+
+
+class RoutinesRunsFields(TypedDict):
+    limit: NotRequired[int]
+    cursor: NotRequired[str | None]
+
+
+class RoutinesUpdateReply(TypedDict):
+    pass
+
+
+class RoutinesUpdateFields(TypedDict):
+    name: str
+    schedule: NotRequired[str | None]
+    enabled: NotRequired[bool | None]
+    model: NotRequired[str | None]
+    prompt: NotRequired[str | None]
+
+
 class ScreenCheckReply(TypedDict):
     findings: list[Finding]
 
@@ -1333,6 +1504,129 @@ class SignalsEmitReply(TypedDict):
 class SignalsEmitFields(TypedDict):
     kind: Literal["pain_point", "vendor", "use_case"]
     topic: str
+
+
+class TaskEntry(TypedDict):
+    id: str
+    text: str
+    state: Literal["waiting", "ready", "claimed", "done", "failed", "skipped"]
+    due: str | None
+    private: bool
+    evidence: str | None
+    created_at: str
+    created_by: str | None
+    agent: str | None
+    lease_until: str | None
+    attempts: int
+    result: str | None
+
+
+class TasksClaimReply(TypedDict):
+    task: TaskEntry | None
+    lease: str | None
+
+
+class TasksClaimFields(TypedDict):
+    id: NotRequired[str | None]
+    seconds: NotRequired[int]
+
+
+class TasksCreateReply(TypedDict):
+    id: str
+    text: str
+    state: Literal["waiting", "ready", "claimed", "done", "failed", "skipped"]
+    due: str | None
+    private: bool
+    evidence: str | None
+    created_at: str
+    created_by: str | None
+    agent: str | None
+    lease_until: str | None
+    attempts: int
+    result: str | None
+
+
+class TasksCreateFields(TypedDict):
+    text: str
+    due: NotRequired[str | None]
+    needs_go: NotRequired[bool]
+    evidence: NotRequired[str | None]
+    key: NotRequired[str | None]
+    private: NotRequired[bool]
+
+
+class TasksDecideReply(TypedDict):
+    id: str
+    text: str
+    state: Literal["waiting", "ready", "claimed", "done", "failed", "skipped"]
+    due: str | None
+    private: bool
+    evidence: str | None
+    created_at: str
+    created_by: str | None
+    agent: str | None
+    lease_until: str | None
+    attempts: int
+    result: str | None
+
+
+class TasksDecideFields(TypedDict):
+    id: str
+    state: Literal["ready", "skipped", "done"]
+
+
+class TasksFinishReply(TypedDict):
+    id: str
+    text: str
+    state: Literal["waiting", "ready", "claimed", "done", "failed", "skipped"]
+    due: str | None
+    private: bool
+    evidence: str | None
+    created_at: str
+    created_by: str | None
+    agent: str | None
+    lease_until: str | None
+    attempts: int
+    result: str | None
+
+
+class TasksFinishFields(TypedDict):
+    id: str
+    lease: str
+    state: NotRequired[Literal["done", "failed", "ready", "waiting"]]
+    result: NotRequired[str | None]
+
+
+class TasksHeartbeatReply(TypedDict):
+    id: str
+    text: str
+    state: Literal["waiting", "ready", "claimed", "done", "failed", "skipped"]
+    due: str | None
+    private: bool
+    evidence: str | None
+    created_at: str
+    created_by: str | None
+    agent: str | None
+    lease_until: str | None
+    attempts: int
+    result: str | None
+
+
+class TasksHeartbeatFields(TypedDict):
+    id: str
+    lease: str
+    seconds: NotRequired[int]
+
+
+class TasksListReply(TypedDict):
+    items: list[TaskEntry]
+    next: str | None
+
+
+class TasksListFields(TypedDict):
+    limit: NotRequired[int]
+    cursor: NotRequired[str | None]
+    state: NotRequired[Literal["waiting", "ready", "claimed", "done", "failed", "skipped"] | None]
 
 
 class TeamsAppointReply(TypedDict):
@@ -1502,6 +1796,17 @@ class ZonesSetFields(TypedDict):
     zones: list[str]
 
 
+class AskReply(TypedDict):
+    text: str
+    citations: list[Source]
+    model: str | None
+
+
+class AskFields(TypedDict):
+    question: str
+    model: NotRequired[str]
+
+
 class _Attachments(_Group):
     def add(self, **fields: Unpack[AttachmentsAddFields]) -> AttachmentsAddReply:
         """Keep a file in your memory. The text of PDF and Office files becomes searchable."""
@@ -1656,6 +1961,13 @@ class _Graph(_Group):
         return cast(GraphWhoReply, self._call("graph.who", **fields))
 
 
+class _Inbox(_Group):
+    def list(self, **fields: Unpack[InboxListFields]) -> InboxListReply:
+        """What your routines wrote in the last 30 days, newest first. One that drew on a vault that you may no longer
+        read is left out, so a reply may be shorter than `limit` and still have a `next`."""
+        return cast(InboxListReply, self._call("inbox.list", **fields))
+
+
 class _Invites(_Group):
     def accept(self, **fields: Unpack[InvitesAcceptFields]) -> InvitesAcceptReply:
         """Join with an invitation's code, and get a human token. A code works once, for 14 days."""
@@ -1735,6 +2047,10 @@ class _Memory(_Group):
         tokens and passwords are removed first."""
         return cast(MemoryRecordReply, self._call("memory.record", **fields))
 
+    def sources(self) -> MemorySourcesReply:
+        """Where your events have come from: the hundred sources that were last heard from."""
+        return cast(MemorySourcesReply, self._call("memory.sources"))
+
 
 class _Mirrors(_Group):
     def get(self, **fields: Unpack[MirrorsGetFields]) -> MirrorsGetReply:
@@ -1745,6 +2061,20 @@ class _Mirrors(_Group):
         """Push every change on to a remote. Nothing comes back from it, and Quadrangle cannot enforce there who reads
         the copy or that agents only propose."""
         return cast(MirrorsSetReply, self._call("mirrors.set", **fields))
+
+
+class _Models(_Group):
+    def check(self, **fields: Unpack[ModelsCheckFields]) -> ModelsCheckReply:
+        """Whether a model and its fallbacks complete a short prompt. A result is reused for ten minutes."""
+        return cast(ModelsCheckReply, self._call("models.check", **fields))
+
+    def list(self) -> ModelsListReply:
+        """The language models that the operator has registered."""
+        return cast(ModelsListReply, self._call("models.list"))
+
+    def usage(self, **fields: Unpack[ModelsUsageFields]) -> ModelsUsageReply:
+        """The calls to models that were made for you in the last 30 days, newest first."""
+        return cast(ModelsUsageReply, self._call("models.usage", **fields))
 
 
 class _Pages(_Group):
@@ -1900,6 +2230,34 @@ class _Refusals(_Group):
         return cast(RefusalsRescueReply, self._call("refusals.rescue", **fields))
 
 
+class _Routines(_Group):
+    def create(self, **fields: Unpack[RoutinesCreateFields]) -> RoutinesCreateReply:
+        """Add a routine of your own. It searches for its prompt, and its model answers the prompt from what it
+        finds."""
+        return cast(RoutinesCreateReply, self._call("routines.create", **fields))
+
+    def delete(self, **fields: Unpack[RoutinesDeleteFields]) -> RoutinesDeleteReply:
+        """Delete a routine of your own, with its runs and what they wrote."""
+        return cast(RoutinesDeleteReply, self._call("routines.delete", **fields))
+
+    def list(self) -> RoutinesListReply:
+        """Your routines, each with its schedule, its model and its last run."""
+        return cast(RoutinesListReply, self._call("routines.list"))
+
+    def run(self, **fields: Unpack[RoutinesRunFields]) -> RoutinesRunReply:
+        """Run a routine now, such as `morning-brief`, `meeting-prep` or `weekly-synthesis`, over its usual window. It
+        reads no more than you may."""
+        return cast(RoutinesRunReply, self._call("routines.run", **fields))
+
+    def runs(self, **fields: Unpack[RoutinesRunsFields]) -> RoutinesRunsReply:
+        """Your routines' runs of the last 30 days, newest first."""
+        return cast(RoutinesRunsReply, self._call("routines.runs", **fields))
+
+    def update(self, **fields: Unpack[RoutinesUpdateFields]) -> RoutinesUpdateReply:
+        """Change when a routine runs, turn it off or on, or pin it to a model."""
+        return cast(RoutinesUpdateReply, self._call("routines.update", **fields))
+
+
 class _Screen(_Group):
     def check(self, **fields: Unpack[ScreenCheckFields]) -> ScreenCheckReply:
         """Find the secrets, personal data and private marks that would block a proposal or warn its reviewer."""
@@ -1923,6 +2281,32 @@ class _Signals(_Group):
         """Count one catalogue topic toward your department's anonymous trends. It needs the person's consent. A person
         has three topics a month, and a repeat counts once."""
         return cast(SignalsEmitReply, self._call("signals.emit", **fields))
+
+
+class _Tasks(_Group):
+    def claim(self, **fields: Unpack[TasksClaimFields]) -> TasksClaimReply:
+        """Take a task that is ready. No other agent gets it while your lease lasts."""
+        return cast(TasksClaimReply, self._call("tasks.claim", **fields))
+
+    def create(self, **fields: Unpack[TasksCreateFields]) -> TasksCreateReply:
+        """Add a task to the queue that your agents share."""
+        return cast(TasksCreateReply, self._call("tasks.create", **fields))
+
+    def decide(self, **fields: Unpack[TasksDecideFields]) -> TasksDecideReply:
+        """Say go to a task, skip it, or mark it done. An agent that holds it loses its lease."""
+        return cast(TasksDecideReply, self._call("tasks.decide", **fields))
+
+    def finish(self, **fields: Unpack[TasksFinishFields]) -> TasksFinishReply:
+        """End your lease on a task, and say how it went."""
+        return cast(TasksFinishReply, self._call("tasks.finish", **fields))
+
+    def heartbeat(self, **fields: Unpack[TasksHeartbeatFields]) -> TasksHeartbeatReply:
+        """Renew your lease on a task. A `conflict` means that you have lost it."""
+        return cast(TasksHeartbeatReply, self._call("tasks.heartbeat", **fields))
+
+    def list(self, **fields: Unpack[TasksListFields]) -> TasksListReply:
+        """Your tasks, oldest first."""
+        return cast(TasksListReply, self._call("tasks.list", **fields))
 
 
 class _Teams(_Group):
@@ -1985,6 +2369,7 @@ class _Zones(_Group):
 
 class Operations:
     def __init__(self, call: Call) -> None:
+        self._call = call
         self.attachments = _Attachments(call)
         self.audit = _Audit(call)
         self.catalogue = _Catalogue(call)
@@ -1997,6 +2382,7 @@ class Operations:
         self.findings = _Findings(call)
         self.grants = _Grants(call)
         self.graph = _Graph(call)
+        self.inbox = _Inbox(call)
         self.invites = _Invites(call)
         self.journal = _Journal(call)
         self.logins = _Logins(call)
@@ -2004,6 +2390,7 @@ class Operations:
         self.members = _Members(call)
         self.memory = _Memory(call)
         self.mirrors = _Mirrors(call)
+        self.models = _Models(call)
         self.pages = _Pages(call)
         self.passwords = _Passwords(call)
         self.people = _People(call)
@@ -2011,12 +2398,19 @@ class Operations:
         self.recall = _Recall(call)
         self.receipts = _Receipts(call)
         self.refusals = _Refusals(call)
+        self.routines = _Routines(call)
         self.screen = _Screen(call)
         self.sharing = _Sharing(call)
         self.sign_ins = _SignIns(call)
         self.signals = _Signals(call)
+        self.tasks = _Tasks(call)
         self.teams = _Teams(call)
         self.tokens = _Tokens(call)
         self.trends = _Trends(call)
         self.vaults = _Vaults(call)
         self.zones = _Zones(call)
+
+    def ask(self, **fields: Unpack[AskFields]) -> AskReply:
+        """Answer a question from your memory and your teams' pages, with citations. Without a model, or if none of its
+        claims rests on a source, the best matches are quoted."""
+        return cast(AskReply, self._call("ask", **fields))

@@ -41,7 +41,7 @@ class PageName(Output):
 
 
 class Forgotten(Output):
-    events: list[str] = Field(description="Those named, and the recaps that quote them.")
+    events: list[str] = Field(description="Those named, and the recaps and commitments that quote them.")
     facts: list[str] = Field(
         description="Those named or stated in that time, and those that rested only on these events."
     )
@@ -82,4 +82,7 @@ def forget(call: Call, args: Forget) -> Forgotten:
     pages = [PageName(vault=vault, path=path) for vault, path in forgetting.pages_repeating(db, Reach.of(call), doomed)]
     seen = [fact.id for fact in doomed.facts if call.caller.sees_private or not fact.private]
     receipts = 0 if args.preview else forgetting.erase(db, doomed)
+    recorded = [event.recorded_at for event in doomed.events] + [fact.recorded_at for fact in doomed.facts]
+    if recorded and not args.preview:
+        call.runtime.announce(forgetting.Forgetting(db, call.store.id, min(recorded)))
     return Forgotten(events=[event.id for event in doomed.events], facts=seen, receipts=receipts, pages=pages)

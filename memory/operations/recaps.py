@@ -28,7 +28,8 @@ def recap(call: Call, args: Session) -> Recapped:
     was decided and the last answer, and is private if one of those is."""
     db, own = call.transaction(), log.visible(call.caller).where(Event.session == args.session)
     latest = db.exec(own.order_by(col(Event.turn).desc()).limit(_MOST_TURNS)).all()
-    since = next((index for index, event in enumerate(latest) if log.quotes_of(event.data)), len(latest))
+    earlier = (index for index, event in enumerate(latest) if event.type == "recap" and log.quotes_of(event.data))
+    since = next(earlier, len(latest))
     turns = latest[:since][::-1]
     made = recaps.of_turns(turns)
     if made is None:

@@ -1,10 +1,12 @@
-"""Consolidating a store, and indexing it anew."""
+"""Surveying a store, consolidating it, and indexing it anew."""
 
 from dataclasses import replace
+from datetime import datetime
 
 from pydantic import Field
-from sqlmodel import col, select
+from sqlmodel import col, func, select
 
+from core.paging import Listing
 from core.shapes import Nothing, Output
 from memory import consolidation, facts, log
 from memory.graph.nodes import Nodes
@@ -24,6 +26,25 @@ class Consolidated(Output):
     reinforced: int = Field(description="Facts that a search or a prompt called up since the last run.")
     faded: int = Field(description="Facts that leave the brief for want of use. Search still finds them.")
     stubs: list[str] = Field(description="At most eight names that now have a page in `generated/stubs/`.")
+
+
+class SourceEntry(Output):
+    source: str
+    events: int
+    last_at: datetime = Field(description="When the last one was recorded.")
+
+
+@operation("memory.sources", "memory.read", own_store, agents=True)
+def sources(call: Call, args: Nothing) -> Listing[SourceEntry]:
+    """Where your events have come from: the hundred sources that were last heard from."""
+    last = func.max(Event.recorded_at)
+    counted = select(Event.source, func.count(), last).where(
+        Event.store_id == call.store.id, col(Event.source).is_not(None)
+    )
+    counted = counted if call.caller.sees_private else counted.where(~col(Event.private))
+    with call.read() as db:
+        rows = db.exec(counted.group_by(col(Event.source)).order_by(last.desc()).limit(100)).all()
+    return Listing(items=[SourceEntry(source=str(name), events=count, last_at=at) for name, count, at in rows])
 
 
 @operation("memory.consolidate", "memory.write", own_store, agents=True, writes=True)

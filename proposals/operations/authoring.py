@@ -93,6 +93,9 @@ def _proposal_in_private(db: TenantSession, caller: Caller, args: ById) -> Resou
 
 
 def _crosses_at_once(call: Call) -> bool:
+    """A routine's proposal is a draft whatever the person's sharing, since nobody asked for it."""
+    if call.caller.delegated:
+        return False
     with call.read() as db:
         return call.caller.kind == "human" or shares_automatically(db, call.store.id, call.caller.person_id)
 

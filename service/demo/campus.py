@@ -16,6 +16,7 @@ from policy.operation import Surface
 from service.dispatch import Dispatcher, Operator, Request
 
 _MONTHS = 4
+_ROUTINES = ("consolidate", "meeting-debrief", "draft-proposals", "weekly-synthesis", "meeting-prep", "morning-brief")
 
 
 @dataclass(frozen=True)
@@ -124,7 +125,8 @@ def _remember(script: dict[str, Any], person: Actor, agent: Actor, now: datetime
     for fact in script["facts"]:
         evidence = [ids[fact.pop("cites")]] if "cites" in fact else []
         (agent if fact.pop("by") == "agent" else person)("facts.set", **fact, evidence=evidence)
-    agent("memory.consolidate")
+    for routine in _ROUTINES:
+        person("routines.run", name=routine)
     agent("context.get", prompt="Why does the VPN keep dropping?")
 
 

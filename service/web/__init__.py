@@ -19,6 +19,7 @@ from service.web import (
     refusals,
     review,
     teams,
+    today,
     trends,
     vaults,
 )
@@ -28,7 +29,20 @@ from service.web.visit import Visit
 def create_site(dispatcher: Dispatcher, setup_code: str | None) -> FastAPI:
     site = FastAPI(openapi_url=None, redirect_slashes=False)
     site.state.dispatcher, site.state.setup_code = dispatcher, setup_code
-    for pages in (entering, review, memory, graph, vaults, editing, refusals, teams, trends, account, administration):
+    for pages in (
+        entering,
+        today,
+        review,
+        memory,
+        graph,
+        vaults,
+        editing,
+        refusals,
+        teams,
+        trends,
+        account,
+        administration,
+    ):
         site.include_router(pages.router)
     site.mount("/static", StaticFiles(directory=Path(__file__).with_name("static")))
     site.add_exception_handler(Problem, _explain)

@@ -6,7 +6,10 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 
 class LanguageModel(ThreadingHTTPServer):
-    """Answers with `reply`. If `tool` is (name, arguments), it first calls that tool of the Quadrangle server."""
+    """Answers with `reply`. If `tool` is (name, arguments), it first calls that tool of the Quadrangle server.
+
+    Without streaming, `reply` may be a function of the request, and a number from it is an HTTP status.
+    """
 
     def __init__(self, reply, tool=None):
         super().__init__(("127.0.0.1", 0), _Handler)
@@ -26,6 +29,9 @@ class LanguageModel(ThreadingHTTPServer):
         """All that the agent has sent."""
         return json.dumps(self.requests)
 
+    def endpoint(self, zone="on-prem", **more):
+        return {"url": f"{self.url}/v1", "model": "scripted", "zone": zone, **more}
+
     def next_call(self, request):
         """The tool to call now, as this agent names it, with its namespace if it has one."""
         for offered in request.get("tools") or () if self.tool else ():
@@ -40,16 +46,26 @@ class _Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         stream = _APIS.get(self.path.partition("?")[0].rpartition("/")[2])
-        if stream is None or not request.get("stream"):
+        if stream is None or not (request.get("stream") or stream is _completions):
             self.send_error(404)
             return
         self.server.requests.append(request)
+        if not request.get("stream"):
+            self._whole(self.server.reply(request) if callable(self.server.reply) else self.server.reply)
+            return
         self.send_response(200)
         self.send_header("Content-Type", "text/event-stream")
         self.end_headers()
         for event in stream(self.server.reply, self.server.next_call(request), len(self.server.requests)):
             name = f"event: {event['type']}\n" if "type" in event else ""
             self.wfile.write(f"{name}data: {json.dumps(event)}\n\n".encode())
+
+    def _whole(self, reply):
+        self.send_response(reply if isinstance(reply, int) else 200)
+        self.send_header("Retry-After", "0")
+        self.end_headers()
+        usage = {"prompt_tokens": 30, "completion_tokens": 7}
+        self.wfile.write(json.dumps({"choices": [{"message": {"content": reply}}], "usage": usage}).encode())
 
     def log_message(self, *_):
         pass

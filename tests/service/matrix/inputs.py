@@ -4,7 +4,7 @@ import hashlib
 
 from core.ids import new_id
 from service.dispatch import Request
-from tests.service.matrix.world import INPUT, PAGE, PASSWORD, TEAMMATES_PAGE
+from tests.service.matrix.world import INPUT, MARK, PAGE, PASSWORD, TEAMMATES_PAGE
 from tests.support.departments import TOPICS
 from tests.support.samples import PRIVATE_KEY
 
@@ -128,6 +128,26 @@ def _approved(world, _):
     return {"id": world.steward("proposals.approve", id=world.proposal(f"{new_id()}.md"), revision=1)["id"]}
 
 
+def _routine(*_):
+    return {"name": new_id(), "schedule": "0 8 * * 1", "prompt": INPUT}
+
+
+def _own_routine(world, caller):
+    fields = _routine()
+    owner = next(each for each in world.people if each.email == caller.email)
+    owner("routines.create", **fields)
+    return {"name": fields["name"]}
+
+
+def _task(world, _):
+    return {"id": world.owner("tasks.create", text=f"{MARK}owner")["id"]}
+
+
+def _lease(world, _):
+    task = _task(world, _)
+    return {**task, "lease": world.owner("tasks.claim", **task)["lease"]}
+
+
 def _new_page(where):
     return lambda *_: {**where, "path": f"{new_id()}.md", "content": INPUT}
 
@@ -232,6 +252,18 @@ INPUTS = {
     "proposals.approve:draft": lambda world, _: {"id": world.draft(), "revision": 1},
     "proposals.approve:teammates": lambda world, _: {"id": world.proposal(TEAMMATES_PAGE), "revision": 1},
     "proposals.reject": lambda world, _: {"id": world.proposal(), "reason": INPUT},
+    "routines.run": {"name": "evening-wrap"},
+    "routines.create": _routine,
+    "routines.update": {"name": "self-check", "enabled": False},
+    "routines.delete": _own_routine,
+    "routines.start": {"id": "absent"},
+    "routines.perform": {"id": "absent"},
+    "ask": {"question": f"VPN {INPUT}"},
+    "models.check": {"name": "local"},
+    "tasks.create": {"text": INPUT},
+    **dict.fromkeys(("tasks.heartbeat", "tasks.finish"), _lease),
+    "tasks.claim:named": _task,
+    "tasks.decide": lambda world, _: {**_task(world, _), "state": "skipped"},
     "catalogue.set": {"topics": TOPICS},
     "consent.set": {"signals": True},
     "signals.emit": {"kind": "pain_point", "topic": "vpn"},

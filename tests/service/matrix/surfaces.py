@@ -54,4 +54,9 @@ def _dispatched(surface):
     return call
 
 
-SURFACES = {"http": http, "mcp": mcp, "git": git, "web": _dispatched("web"), "operator": _dispatched("operator")}
+SURFACES = {
+    "http": http,
+    "mcp": mcp,
+    "git": git,
+    **{name: _dispatched(name) for name in ("web", "operator", "routine")},
+}

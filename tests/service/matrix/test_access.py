@@ -12,6 +12,7 @@ from service.registry import OPERATIONS
 from tests.service.matrix.inputs import FINAL, INPUTS, SPOILING, input_for
 from tests.service.matrix.surfaces import SURFACES
 from tests.service.matrix.world import MARK, SEATS, Seat, World
+from tests.support.language_model import LanguageModel
 from tests.support.server import Server
 
 OUTCOMES = {"+": "ok", "U": "unauthenticated", "F": "forbidden", "N": "not_found", "Z": "residency"}
@@ -26,7 +27,11 @@ ROWS = [row for name in OPERATIONS for row in [row for row in TABLE if row.parti
 def servers(request, screener, tmp_path_factory):
     url = request.getfixturevalue("postgres").create() if request.param == "postgresql" else None
     data = tmp_path_factory.mktemp("matrix")
-    with Server(data, url, screener) as server, Server(data, url, screener, zone="cloud") as abroad:
+    with (
+        LanguageModel("Yes") as model,
+        Server(data, url, screener, models={"local": model.endpoint()}) as server,
+        Server(data, url, screener, models={"local": model.endpoint()}, zone="cloud") as abroad,
+    ):
         yield server, abroad
 
 

@@ -75,6 +75,10 @@ class World:
             self.join(person, "reader" if person is self.reader else "member")
         self.steward("pages.put", vault="platform", path=TEAMMATES_PAGE, content=self.text(TEAMMATES_PAGE))
 
+    @property
+    def people(self):
+        return [getattr(self, role) for role in ROLES[1:]]
+
     def caller(self, seat):
         if seat.role == "nobody":
             return Caller(self.server if seat.inside else self._abroad, self.admin.org, "", None)

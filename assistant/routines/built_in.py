@@ -1,0 +1,67 @@
+"""The routines that everyone has."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+
+from assistant.agent import Agent
+from assistant.digest import Cited, Section
+from assistant.routines import days, drafts, guidance, meetings, upkeep, weeks
+
+Work = Callable[[Agent], Iterable[Section]]
+
+
+@dataclass(frozen=True)
+class Kind:
+    """With an `instruction`, a model adds a summary: of `material`, or else of what the work itself found.
+
+    `writing` is work that uses the model itself, through its second agent.
+    """
+
+    title: str
+    schedule: str
+    work: Work | None = None
+    instruction: str | None = None
+    material: Callable[[Agent], list[Cited]] | None = None
+    writing: Callable[[Agent, Agent | None], Iterable[Section]] | None = None
+    private: bool = True
+
+    @property
+    def uses_a_model(self) -> bool:
+        return bool(self.instruction or self.writing)
+
+
+BUILT_IN = {
+    "morning-brief": Kind(
+        "Morning brief", "0 7 * * 1-5", days.morning, "Say what matters most today, in three sentences."
+    ),
+    "meeting-prep": Kind("Meeting prep", "5 7 * * 1-5", meetings.prepare, "Say what to raise in each meeting."),
+    "meeting-debrief": Kind(
+        "Meeting debrief",
+        "0 18 * * *",
+        meetings.debrief,
+        "List what was decided, and who will do what by when. Leave out small talk.",
+        meetings.transcripts,
+    ),
+    "evening-wrap": Kind("Evening wrap", "0 22 * * *", days.evening, "Sum up the day in three sentences."),
+    "draft-proposals": Kind("Drafted proposals", "0 1 * * *", writing=drafts.draft, private=False),
+    "consolidate": Kind("Consolidation", "0 3 * * *", upkeep.consolidate),
+    "weekly-synthesis": Kind(
+        "Weekly synthesis",
+        "0 16 * * 5",
+        weeks.synthesis,
+        "Say what recurred this week, and what the reports have in common.",
+    ),
+    "retrospective": Kind("Retrospective", "30 0 * * *", guidance.retrospective, private=False),
+    "vault-health": Kind("Vault health", "0 8 * * 1", upkeep.vault_health),
+    "review-reminder": Kind("Review reminder", "0 9 * * 1-5", days.reviews),
+    "self-check": Kind("Self-check", "30 6 * * *", upkeep.self_check),
+}
+
+
+def own(name: str, schedule: str, prompt: str) -> Kind:
+    """A person's own routine gives what its prompt calls up, and a model answers the prompt from that."""
+
+    def material(agent: Agent) -> list[Cited]:
+        return [agent.quoted(hit) for hit in agent.search(prompt, limit=15)]
+
+    return Kind(name, schedule, instruction=prompt, material=material)

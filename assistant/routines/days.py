@@ -1,0 +1,102 @@
+"""The start of a day and its end, and what waits for review."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import suppress
+from datetime import timedelta
+from typing import Any
+
+from assistant.agent import Agent, detail
+from assistant.digest import Section, of_events, of_page, of_proposal, section
+from assistant.routines import commitments, meetings
+from core.errors import NotFound
+from memory.log import decision_in
+
+_SOON = timedelta(days=2)
+_LISTED_DECISION = re.compile(r"^\W{0,4}(?:decided|decision):\**\s*(\S.*)", re.IGNORECASE | re.MULTILINE)
+
+
+def morning(agent: Agent) -> Iterator[Section]:
+    promised = [(commitments.due_of(event), commitments.line_of(event)) for event in commitments.still_open(agent)]
+    today = (of_events(meetings.title_of(agent, each), each.id) for each in meetings.appointments(agent))
+    yield from section("Meetings", today)
+    yield from section("Due", (line for due, line in promised if due and agent.today <= due <= agent.today + _SOON))
+    yield from section("Overdue", (line for due, line in promised if due and due < agent.today))
+    yield from section("Promised, without a day", (line for due, line in promised if due is None))
+    yield from reviews(agent)
+    waiting = (f"A task waits for your go: {task.text[:200]}" for task in agent.items("tasks.list", state="waiting"))
+    disputed = (
+        f"{fact.agent} disagrees with you on {fact.subject}, {fact.predicate}."
+        for fact in agent.items("facts.list", disputed=True)
+    )
+    yield from section("Nudges", map(of_events, (*waiting, *disputed)))
+    for team in agent.teams if agent.today.weekday() == 0 else ():
+        changes = agent("pages.history", vault=team.team, since=agent.now - timedelta(7)).items
+        latest = {path: (how, change) for change in reversed(changes) for path, how in change.pages.items()}
+        lines = (
+            of_page(f"{path}: {how} by {change.author}", team.team, path) for path, (how, change) in latest.items()
+        )
+        yield from section(f"Last week in {team.name}", lines)
+
+
+def reviews(agent: Agent) -> Iterator[Section]:
+    teams, turns, drafts = [team for team in agent.teams if team.role != "reader"], list[Any](), list[Any]()
+    for team in teams:
+        waiting = agent.items("proposals.list", team=team.team, state="open")
+        turns += [each for each in waiting if _is_my_turn(agent, team, each)]
+        drafts += agent.items("proposals.list", team=team.team, unsubmitted=True)
+    for heading, proposals in (("Waiting for your review", turns), ("Your drafts", drafts)):
+        lines = (f"{each.summary} ({each.team}, since {agent.day_of(each.created_at)})" for each in proposals)
+        yield from section(heading, map(of_proposal, lines, (each.id for each in proposals)))
+
+
+def _is_my_turn(agent: Agent, team: Any, proposal: Any) -> bool:
+    if proposal.unsubmitted or (team.second_person and proposal.author == agent.me.email):
+        return False
+    with suppress(NotFound):
+        if team.role != "steward" and proposal.path:
+            return bool(agent("pages.get", vault=team.team, path=proposal.path).owner == agent.me.email)
+    return bool(team.role == "steward")
+
+
+def evening(agent: Agent) -> Iterator[Section]:
+    events = [event for event in agent.today_of() if event.source != "calendar"]
+    recaps = [event for event in events if event.type == "recap"]
+    _fold(agent, [recap for recap in recaps if not detail(recap, "quotes")])
+    said = ((event, decision_in(event.text, event.type)) for event in events if not detail(event, "quotes"))
+    decided = {words: event.id for event, words in said if words and event.type != "recap"}
+    decided |= {words: recap.id for recap in recaps if not detail(recap, "quotes") for words in _decisions_of(recap)}
+    yield from section("Decided", (of_events(words, event_id) for words, event_id in decided.items()))
+    done = (f"{detail(recap, 'project') or recap.source or 'An agent'}: {recap.text}" for recap in recaps)
+    yield from section("Done with agents", map(of_events, done, (recap.id for recap in recaps)))
+    yield from section("Promised", (commitments.line_of(event) for event in events if event.type == "commitment"))
+    notes = [event for event in events if event.session is None and event.type in (None, "note")]
+    yield from section("Noted", (of_events(note.text, note.id) for note in notes if note.id not in decided.values()))
+    sources = ", ".join(
+        f"{count} from {name}" for name, count in Counter(e.source or "you" for e in events).most_common(8)
+    )
+    journal = f"generated/journal/{agent.today}.md"
+    yield from section("The journal", [of_page(f"Today's events: {sources}", "me", journal)] if events else [])
+
+
+def _decisions_of(recap: Any) -> list[str]:
+    return _LISTED_DECISION.findall(recap.text) or list(filter(None, [decision_in(recap.text, None)]))
+
+
+def _fold(agent: Agent, recaps: list[Any]) -> None:
+    """The log takes one decision from an event, so each one that an agent lists becomes an event of its own."""
+    events = [
+        {
+            **recap.model_dump(mode="json", include={"at", "source", "session", "private"}),
+            "text": words,
+            "type": "decision",
+            "key": f"wrap:{recap.id}:{number}",
+            "data": {"quotes": [recap.id], "project": detail(recap, "project")},
+        }
+        for recap in recaps
+        for number, words in enumerate(_LISTED_DECISION.findall(recap.text))
+        if words not in (decision_in(recap.text, None) or "")
+    ]
+    if events:
+        agent("memory.record", events=events[:1000])

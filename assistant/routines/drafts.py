@@ -1,0 +1,100 @@
+"""Drafts for the team pages that the day's decisions made stale. Its agent sees nothing private."""
+
+from collections.abc import Iterator
+from datetime import timedelta
+from typing import Any
+
+from assistant import claims
+from assistant.agent import Agent, detail
+from assistant.digest import Cited, Section, brief, of_events, of_proposal, section
+from assistant.routines.guidance import Guidance
+from core.errors import Conflict, Invalid, NotFound, Screened, TooLarge
+from memory.graph.edges import MEETINGS
+from memory.log import decision_in
+from recall.terms import telling_terms
+
+_MOST_DRAFTS, _SHARED_TERMS, _SAID_ALREADY = 5, 3, 0.9
+_EMPTY_WORDS = set(
+    telling_terms("decided decision chose agreed going go use now new because all not instead so let ll")
+)
+_INSTRUCTION = (
+    "Write what a team's page should now say, in one or two plain sentences, from the decision in line 1. Line 2 is "
+    "from that page as it is. Follow this guidance where it applies:\n"
+)
+
+
+def draft(agent: Agent, writer: Agent | None) -> Iterator[Section]:
+    """`writer` reads for the model, if there is one."""
+    teams, drafted, passed = [team.team for team in agent.teams if team.role != "reader"], [], []
+    decisions = _shareable_decisions(agent) if teams else []
+    guidance = Guidance.read(agent) if decisions else Guidance("", None)
+    for event, words in decisions:
+        hit = next((hit for hit in _stale_pages(agent, teams, words) if not guidance.forbids(_place(hit))), None)
+        if hit is None or _is_drafted(agent, hit, words):
+            continue
+        try:
+            made = _propose(agent, writer, event, words, hit, guidance)
+        except (Screened, TooLarge, Conflict, Invalid, NotFound) as problem:
+            passed.append(of_events(f"{_place(hit)}: {problem.detail}", event.id))
+        else:
+            drafted += [] if made.repeats else [of_proposal(f"{_place(hit)}: {words}", made.id)]
+        if len(drafted) == _MOST_DRAFTS:
+            break
+    yield from section("Drafted, and private until you submit them", drafted)
+    yield from section("Not drafted", passed)
+
+
+def _shareable_decisions(agent: Agent) -> list[tuple[Any, str]]:
+    """Mail and meetings of two stay out even where their owner has not made them private."""
+    events = [event for event in agent.events(1, ahead=timedelta(hours=6)) if event.source not in ("mail", "calendar")]
+    stated = [(event, brief(words)) for event in events if (words := decision_in(event.text, event.type))]
+    stated = [(event, words) for event, words in stated if event.type == "decision" or not detail(event, "quotes")]
+    meetings = {event.session for event, _ in stated if event.source == MEETINGS and event.session}
+    large = {
+        session
+        for session in meetings
+        if len({turn.actor for turn in agent.items("memory.list", source=MEETINGS, session=session)} - {None}) > 2
+    }
+    return [(event, words) for event, words in stated if event.source != MEETINGS or event.session in large]
+
+
+def _stale_pages(agent: Agent, teams: list[str], words: str) -> Iterator[Any]:
+    """Those whose title the decision names, or that share several of its words, and that do not say it yet."""
+    terms = set(telling_terms(words)) - _EMPTY_WORDS
+    for hit in agent.search(words, scope=teams, origin="page", limit=3):
+        title = set(telling_terms(f"{hit.title} {hit.path.rpartition('/')[2][:-3]}")) - _EMPTY_WORDS
+        if (
+            2 * len(terms & title) >= len(title) > 0
+            or len(terms.intersection(telling_terms(hit.text))) >= _SHARED_TERMS
+        ):
+            page = telling_terms(agent("pages.get", vault=hit.vault, path=hit.path).content)
+            if len(terms.intersection(page)) >= _SAID_ALREADY * len(terms):
+                return
+            yield hit
+
+
+def _is_drafted(agent: Agent, hit: Any, words: str) -> bool:
+    """A model words it differently each time, so a proposal is known by the decision that it quotes."""
+    earlier = agent("proposals.list", team=hit.vault, newest_first=True).items
+    return any(each.path == hit.path and words in (each.why or "") for each in earlier)
+
+
+def _propose(agent: Agent, writer: Agent | None, event: Any, words: str, hit: Any, guidance: Guidance) -> Any:
+    text, day = words, agent.day_of(event.at)
+    if writer and writer.model and hit.vault in [team.team for team in writer.teams]:
+        sources = [of_events(words, event.id), Cited(text=brief(hit.text, 1500))]
+        written = claims.written(writer.model, "draft-proposals", _INSTRUCTION + Guidance.read(writer).rules, sources)
+        text = " ".join(line.text for line in written) or words
+    return agent(
+        "proposals.create",
+        team=hit.vault,
+        path=hit.path,
+        section=guidance.heading_in(_place(hit)),
+        append=f"**Update, {day}:** {text}",
+        summary=brief(words, 100),
+        why=f"Decided on {day}: “{words}”",
+    )
+
+
+def _place(hit: Any) -> str:
+    return f"{hit.vault}/{hit.path}"

@@ -1,0 +1,124 @@
+"""Before meetings, and after them."""
+
+from collections import Counter
+from collections.abc import Iterator
+from datetime import timedelta
+from typing import Any
+
+from assistant.agent import Agent, detail
+from assistant.digest import Cited, Section, brief, of_events, section
+from assistant.routines import commitments
+from assistant.routines.promises import Promise, promises_in
+from memory.graph.edges import MEETINGS
+from memory.log import decision_in
+from recall.terms import telling_terms
+
+_MOST_MEETINGS, _MOST_PEOPLE = 20, 8
+
+
+def appointments(agent: Agent) -> list[Any]:
+    """Today's, without those that were cancelled or moved."""
+    events = agent.today_of(source="calendar")
+    cancelled = {str(detail(event, "cancels")) for event in events if event.type == "cancellation"}
+    return [event for event in events if event.type != "cancellation" and event.key not in cancelled]
+
+
+def title_of(agent: Agent, appointment: Any) -> str:
+    when = "All day" if detail(appointment, "all_day") else agent.clock(appointment.at)
+    return f"{when}: {brief(appointment.text.strip().splitlines()[0], 150) if appointment.text.strip() else ''}"
+
+
+def prepare(agent: Agent) -> Iterator[Section]:
+    meetings = [each for each in appointments(agent) if not detail(each, "all_day")][:_MOST_MEETINGS]
+    promised = commitments.still_open(agent) if meetings else []
+    for meeting in meetings:
+        listed = detail(meeting, "people")
+        people = [
+            name for name in (listed if isinstance(listed, list) else []) if isinstance(name, str) and name.strip()
+        ]
+        people = [name for name in people if not agent.is_me(name)][:_MOST_PEOPLE]
+        topic = title_of(agent, meeting).partition(": ")[2]
+        decided = agent("decisions.why", topic=topic, limit=3).items if topic.isprintable() and topic else []
+        lines = [
+            of_events(f"With {', '.join(people)}" if people else "Nobody else is listed.", meeting.id),
+            *(line for name in people for line in _last_contact(agent, name)),
+            *(_labelled("Open", commitments.line_of(each)) for each in promised if _concerns(each, people)),
+            *(_labelled("Decided", agent.quoted(each.decision, 300)) for each in decided),
+        ]
+        yield from section(title_of(agent, meeting), lines)
+
+
+def _last_contact(agent: Agent, name: str) -> list[Cited]:
+    hits = agent.search(name, origin="event", until=agent.now, since=agent.now - timedelta(90), limit=30)
+    met = [hit for hit in hits if hit.source not in ("calendar", "debrief") and _concerns(hit, [name])]
+    return [_labelled(f"Last with {name}", agent.quoted(max(met, key=lambda hit: hit.at), 200))] if met else []
+
+
+def _concerns(event: Any, people: list[str]) -> bool:
+    """By a whole name in the text, or by as much of one as a speaker goes by."""
+    words, speaker = set(telling_terms(event.text)), set(telling_terms(event.actor or ""))
+    names = filter(None, (set(telling_terms(name)) for name in people))
+    return any(name <= words or (speaker and speaker <= name) for name in names)
+
+
+def _labelled(label: str, line: Cited) -> Cited:
+    return Cited(text=f"{brief(label)}: {line.text}", sources=line.sources)
+
+
+def last_days_meetings(agent: Agent) -> list[list[Any]]:
+    """A transcript that is dated by its file has turns that lie a little ahead."""
+    recent = agent.events(1, ahead=timedelta(hours=6), source=MEETINGS)
+    sessions = list(dict.fromkeys(event.session for event in recent if event.session))[-_MOST_MEETINGS:]
+    return [list(agent.items("memory.list", source=MEETINGS, session=session)) for session in sessions]
+
+
+def debrief(agent: Agent) -> Iterator[Section]:
+    for turns in last_days_meetings(agent):
+        promised = promises_in(turns, agent.day_of(turns[0].at))
+        decided = ((turn, decision_in(turn.text, turn.type)) for turn in turns)
+        lines = [
+            *(
+                of_events(f"Decided: “{said}”{f' ({turn.actor})' if turn.actor else ''}", turn.id)
+                for turn, said in decided
+                if said
+            ),
+            *_keep(agent, turns, promised),
+            *_participation(turns),
+        ]
+        yield from section(f"{detail(turns[0], 'title') or turns[0].session}, {agent.clock(turns[0].at)}", lines)
+
+
+def transcripts(agent: Agent) -> list[Cited]:
+    turns = (turn for meeting in last_days_meetings(agent) for turn in meeting)
+    return [of_events(f"{turn.actor or 'Note'}: {turn.text}", turn.id) for turn in turns]
+
+
+def _keep(agent: Agent, turns: list[Any], promised: list[Promise]) -> Iterator[Cited]:
+    """Each becomes a commitment that goes when its turns are forgotten. One's own also waits in the queue for a go."""
+    for promise in promised:
+        turn, quoted = turns[promise.turn], turns[promise.turn - bool(promise.request) : promise.turn + 1]
+        asked = f" Asked: “{brief(promise.request)}”" if promise.request else ""
+        text, ids = f"{promise.who} promised: “{brief(promise.words)}”{asked}", [each.id for each in quoted]
+        event = {
+            "text": text,
+            "at": turn.at.isoformat(),
+            "source": "debrief",
+            "type": "commitment",
+            "actor": promise.who,
+            "session": turn.session,
+            "key": f"debrief:{turn.id}:{promise.who}"[:400],
+            "private": any(each.private for each in quoted),
+            "data": {"quotes": ids, "due": promise.due and promise.due.isoformat()},
+        }
+        recorded = agent("memory.record", events=[event])
+        if recorded.stored and agent.is_me(promise.who):
+            agent("tasks.create", text=text, evidence=recorded.ids[0], needs_go=True)
+        yield of_events(f"{text}{f' (due {promise.due:%A}, {promise.due})' if promise.due else ''}", *ids)
+
+
+def _participation(turns: list[Any]) -> list[Cited]:
+    words = Counter[str]()
+    for turn in (turn for turn in turns if turn.actor):
+        words[turn.actor] += len(turn.text.split())
+    shares = ", ".join(f"{name} {count / (words.total() or 1):.0%}" for name, count in words.most_common(_MOST_PEOPLE))
+    return [Cited(text=brief(f"Who spoke: {shares}", 700))] if words else []

@@ -1,0 +1,112 @@
+"""Runs one routine, and records how it went and what it wrote."""
+
+import hashlib
+from dataclasses import replace
+from typing import Any
+
+from sqlmodel import col, delete, select, update
+
+from assistant import claims
+from assistant.agent import Agent
+from assistant.digest import Cited, Section, section
+from assistant.gateway import Model
+from assistant.models import Brief, Routine, Run
+from assistant.routines import built_in
+from assistant.routines.built_in import BUILT_IN, Kind
+from core.errors import Internal, Problem, Residency, Unavailable
+from memory.forgetting import Forgetting
+from policy.call import Call
+from policy.caller import Delegate
+
+
+def kind_of(routine: Routine) -> Kind:
+    return (
+        BUILT_IN[routine.name]
+        if routine.prompt is None
+        else built_in.own(routine.name, routine.schedule, routine.prompt)
+    )
+
+
+def sections_of(brief: Brief) -> list[Section]:
+    summary = section("In short, by a model", map(Cited.model_validate, brief.summary))
+    return [*summary, *map(Section.model_validate, brief.sections)]
+
+
+def check_zone(call: Call, model: Model | None) -> None:
+    if model and model.zone not in call.store.zones:
+        raise Residency(f"The model {model.name} is in {model.zone}, where your memory may not be. Choose another.")
+
+
+def perform(call: Call, routine: Routine, run: Run) -> Brief:
+    """`call` is the owner's. If the model fails, so does the run, but what was found without it is kept."""
+    kind = kind_of(routine)
+    delegate = Delegate.of(call.caller, routine.name)
+    delegate = replace(delegate, private=delegate.private and kind.private)
+    fields: dict[str, Any] = {
+        "id": run.id,
+        "person_id": run.person_id,
+        "routine": routine.name,
+        "title": kind.title,
+        "at": call.now,
+    }
+    brief = Brief(**fields, private=delegate.private, stores=[], sections=[], summary=[], inputs=None)
+    agent, problem = Agent(call, delegate), None
+    try:
+        model = Model.chosen(call, routine.model) if kind.uses_a_model else None
+        run.model = model.name if model else None
+        check_zone(call, model)
+        _write(call, kind, agent, agent.for_model(model) if model else None, brief)
+    except Exception as error:
+        problem = error if isinstance(error, Problem) else Internal("The server has a fault, which its log describes.")
+        raise
+    finally:
+        brief.stores = sorted(call.caller.stores[name].id for name in agent.vaults if name in call.caller.stores)
+        _finish(call, run, brief, problem)
+    return brief
+
+
+def _write(call: Call, kind: Kind, agent: Agent, reader: Agent | None, brief: Brief) -> None:
+    sections = list(kind.work(agent) if kind.work else kind.writing(agent, reader) if kind.writing else ())
+    if kind.material and not kind.work:
+        sections = section("Found", kind.material(agent))
+    brief.sections = [each.model_dump() for each in sections]
+    if not (reader and reader.model and kind.instruction and sections):
+        return
+    # The model's material is read again, by the agent that has the model's zone.
+    found = (line for each in kind.work(reader) for line in _headed(each)) if kind.work else ()
+    material = kind.material(reader) if kind.material else [line for line in found if line.sources]
+    sent = [reader.model.name, kind.instruction, *(line.model_dump_json() for line in material)]
+    inputs = hashlib.sha256(repr(sent).encode()).hexdigest()
+    with call.read() as db:
+        same = db.exec(select(Brief).where(Brief.person_id == brief.person_id, Brief.inputs == inputs).limit(1)).first()
+    if same:
+        brief.summary = same.summary
+    elif material:
+        purpose = brief.routine if brief.routine in BUILT_IN else "own-routine"
+        brief.summary = [
+            line.model_dump() for line in claims.written(reader.model, purpose, kind.instruction, material)
+        ]
+    brief.inputs = inputs
+
+
+def _headed(each: Section) -> list[Cited]:
+    return [Cited(text=f"{each.heading}: {line.text}", sources=line.sources) for line in each.lines]
+
+
+def _finish(call: Call, run: Run, brief: Brief, problem: Problem | None) -> None:
+    """In a transaction of its own, since a failure is recorded too."""
+    with call.runtime.database.write(call.caller.org_id) as db:
+        db.lock(run.person_id)
+        if (stored := db.get(Run, run.id)) is None:
+            return
+        stored.at, stored.model = call.now, run.model
+        stored.outcome, stored.detail = (problem.code, problem.detail) if problem else ("ok", None)
+        if brief.sections and not stored.overtaken and (problem is None or isinstance(problem, Unavailable)):
+            db.add(brief)
+
+
+def forget_briefs(forgetting: Forgetting) -> None:
+    """A brief may count or paraphrase what it does not cite, so every one that could have read the items goes."""
+    db, person_id = forgetting.db, forgetting.store_id
+    db.exec(delete(Brief).where(col(Brief.person_id) == person_id, col(Brief.at) >= forgetting.since))
+    db.exec(update(Run).where(col(Run.person_id) == person_id, col(Run.outcome) == "waiting").values(overtaken=True))

@@ -1,0 +1,44 @@
+"""Routines that look after the memory, the teams' vaults and the routines themselves."""
+
+from collections.abc import Iterator
+from datetime import timedelta
+
+from assistant.agent import Agent
+from assistant.digest import Section, of_events, of_page, section
+
+_QUIET, _GIVEN_UP, _REGULAR = timedelta(days=7), timedelta(days=30), 10
+_STALE_DAYS, _LISTED = 90, 10
+
+
+def consolidate(agent: Agent) -> Iterator[Section]:
+    done = agent("memory.consolidate")
+    counts = {"Facts reinforced by use": done.reinforced, "Facts that left the brief": done.faded}
+    yield from section("Keeps coming up", map(of_events, done.promoted))
+    yield from section("New stub pages", map(of_events, done.stubs))
+    yield from section("Facts", (of_events(f"{what}: {count}") for what, count in counts.items() if count))
+
+
+def vault_health(agent: Agent) -> Iterator[Section]:
+    """A steward hears of the whole vault, and a member of the stale pages that they own."""
+    for team in (team for team in agent.teams if team.role != "reader"):
+        steward = team.role == "steward"
+        health = agent("vaults.health", team=team.team, days=_STALE_DAYS, limit=_LISTED if steward else 1000)
+        stale = [page for page in health.stale.items if steward or page.owner == agent.me.email]
+        faults = [(page.path, f"unchanged since {agent.day_of(page.changed_at)}") for page in stale]
+        if steward:
+            faults += [(link.path, f"its link to {link.target} leads nowhere") for link in health.broken.items]
+            faults += [(page.path, f"its owner, {page.owner}, cannot review it") for page in health.ownerless.items]
+        yield from section(team.name, (of_page(f"{path}: {fault}", team.team, path) for path, fault in faults))
+
+
+def self_check(agent: Agent) -> Iterator[Section]:
+    sources = agent("memory.sources").items
+    quiet = (each for each in sources if each.events >= _REGULAR and _QUIET < agent.now - each.last_at < _GIVEN_UP)
+    lines = (f"{each.source}: nothing since {agent.day_of(each.last_at)}" for each in quiet)
+    yield from section("Sources gone quiet", map(of_events, lines))
+    routines = [each for each in agent("routines.list").items if each.enabled]
+    failed = (each for each in routines if each.last and each.last.outcome not in ("ok", "waiting"))
+    yield from section("Failing routines", (of_events(f"{each.name}: {each.last.detail}") for each in failed))
+    pinned = sorted({each.endpoint for each in routines if each.endpoint})
+    dead = {route.name: route.outcome for name in pinned for route in agent("models.check", name=name).items}
+    yield from section("Dead model routes", (of_events(f"{name}: {why}") for name, why in dead.items() if why != "ok"))

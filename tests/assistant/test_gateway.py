@@ -1,0 +1,96 @@
+import json
+import socket
+
+import pytest
+from pydantic import ValidationError
+
+from core.settings import Settings
+from tests.support.campus import PAGE
+from tests.support.language_model import LanguageModel
+from tests.support.rhythm import claiming, run
+
+
+@pytest.fixture
+def model():
+    with LanguageModel(claiming()) as running:
+        yield running
+
+
+def test_an_answer_keeps_only_claims_that_rest_on_a_source_and_quotes_without_a_model(start, snapshot, model):
+    mia = snapshot.campus.on(start(models={"local": model.endpoint()})).mia
+    claims = claiming(("Call the desk.", 1, 99), ("Made up.", 99), ("Reboot the moon.", 1))
+    model.reply = f"<think>{{hm}}</think>```json\n{claims}\n```"
+    answer = mia("ask", question="VPN escalation", model="local")
+    assert (answer["text"], [each["path"] for each in answer["citations"]]) == ("Call the desk. [1]", [PAGE])
+    [used] = mia.listed("models.usage")
+    assert (used["purpose"], used["prompt_tokens"], used["completion_tokens"]) == ("ask", 30, 7)
+    quoted = mia("ask", question="VPN escalation")
+    assert (quoted["model"], f"platform/{PAGE}) [1]" in quoted["text"], len(model.requests)) == (None, True, 1)
+
+
+def test_a_cloud_model_gets_nothing_private_and_no_vault_outside_its_zone(start, snapshot, model):
+    campus = snapshot.campus.on(start(models={"cloud": model.endpoint("cloud")}, default_model="cloud"))
+    mia = campus.mia
+    campus.sam("zones.set", vault="platform", zones=["on-prem"])
+    mia("memory.record", events=[{"text": "We decided on an open VPN"}, {"text": "A closed VPN", "private": True}])
+    assert "closed" in run(mia, "evening-wrap")
+    mia("ask", question="VPN")
+    assert "open VPN" in run(mia, "draft-proposals")
+    assert ["open" in model.read, "closed" in model.read, "Restart" in model.read, len(model.requests)] == [
+        True,
+        False,
+        False,
+        2,
+    ]
+
+    mia("routines.update", name="weekly-synthesis", model="cloud")
+    mia("zones.set", vault="me", zones=["on-prem"])
+    mia.refused("residency", "routines.run", name="weekly-synthesis")
+    mia.refused("residency", "ask", question="VPN", model="cloud")
+    assert (mia("ask", question="VPN")["model"], len(model.requests)) == (None, 2)
+
+
+def test_unchanged_inputs_make_no_second_call(start, snapshot, model):
+    mia = snapshot.campus.on(start(models={"local": model.endpoint()}, default_model="local")).mia
+    model.reply = claiming(("The lease was fixed.", 1))
+    mia("memory.record", events=[{"text": "Fixed the lease"}])
+    assert ["by a model\n\n- The lease was fixed." in run(mia, "evening-wrap") for _ in range(2)] == [True, True]
+    assert len(model.requests) == 1
+    mia("memory.record", events=[{"text": "More"}])
+    run(mia, "evening-wrap")
+    assert len(model.requests) == 2
+
+
+def test_each_failure_is_retried_and_recorded_and_a_fallback_must_first_complete_a_prompt(start, snapshot, model):
+    with (
+        socket.create_server(("127.0.0.1", 0)) as silent,
+        LanguageModel("Not JSON") as garbled,
+        LanguageModel(307) as moved,
+    ):
+        routes = {
+            "garbled": garbled.endpoint(fallbacks=["silent", "moved", "good"]),
+            "silent": model.endpoint(url=f"http://127.0.0.1:{silent.getsockname()[1]}", timeout=0.05),
+            "moved": moved.endpoint(),
+            "good": model.endpoint(),
+        }
+        mia = snapshot.campus.on(start(models=routes, default_model="garbled")).mia
+        model.reply = claiming(("Call the desk.", 1))
+        assert mia("ask", question="VPN escalation")["text"] == "Call the desk. [1]"
+        assert sorted((each["model"], each["purpose"], each["outcome"]) for each in mia.listed("models.usage")) == [
+            *[("garbled", "ask", "malformed")] * 2,
+            *[
+                ("good", "ask", "ok"),
+                ("good", "check", "ok"),
+                ("moved", "check", "http_307"),
+                ("silent", "check", "timeout"),
+            ],
+        ]
+        assert "desk" not in moved.read
+        assert "## Dead model routes\n\n- silent: timeout\n- moved: http_307" in run(mia, "self-check")
+
+
+def test_a_fallback_in_another_zone_stops_the_server_from_starting(model, monkeypatch):
+    routes = {"local": model.endpoint(fallbacks=["cloud"]), "cloud": model.endpoint("cloud")}
+    monkeypatch.setenv("QUADRANGLE_MODELS", json.dumps(routes))
+    with pytest.raises(ValidationError, match="fallback cloud must be another model in the zone on-prem"):
+        Settings()

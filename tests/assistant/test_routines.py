@@ -1,0 +1,154 @@
+from datetime import UTC, datetime, timedelta
+
+import pytest
+
+from assistant.routines import schedules
+from assistant.routines.built_in import BUILT_IN
+from service import worker
+from tests.support.campus import PAGE
+from tests.support.disk import holds
+from tests.support.rhythm import meeting, only_for, pass_time, run
+
+THREE = ("Sam Okoro: Hello.", "Rita Vance: Hi.")
+
+
+def scheduled(person, name):
+    return [each["at"][:16] for each in person.listed("routines.runs") if each["routine"] == name and each["scheduled"]]
+
+
+def test_a_tick_runs_once_in_the_persons_zone_and_missed_ones_make_one_run(campus, server):
+    mia = campus.mia
+    only_for(mia, server)
+    mia("me.update", time_zone="Asia/Tokyo")
+    pass_time(server, seconds=0)
+    server.clock.now += timedelta(hours=13)
+    worker.run_due(server.dispatcher)
+    for job in worker.waiting_jobs(server.dispatcher) * 2:
+        worker.run_job(server.dispatcher, job)
+    assert scheduled(mia, "morning-brief") == ["2030-03-11T22:00"]
+    mia("routines.update", name="self-check", enabled=False)
+    pass_time(server, days=3)
+    assert (len(scheduled(mia, "morning-brief")), len(scheduled(mia, "self-check"))) == (2, 1)
+    assert {each["outcome"] for each in mia.listed("routines.runs")} == {"ok"}
+
+
+@pytest.mark.parametrize(("day", "hours"), [((3, 31), ["31T01:30", "01T00:30"]), ((10, 27), ["27T00:30", "28T01:30"])])
+def test_an_hour_that_the_clocks_skip_or_repeat_has_one_tick(day, hours):
+    first = schedules.next_tick("30 2 * * *", "Europe/Berlin", datetime(2030, *day, tzinfo=UTC))
+    second = schedules.next_tick("30 2 * * *", "Europe/Berlin", first)
+    assert [f"{tick:%dT%H:%M}" for tick in (first, second)] == hours
+
+
+def test_bad_changes_are_refused_and_an_own_routine_finds_what_its_prompt_asks_for(campus):
+    mia, own = campus.mia, {"name": "watch", "prompt": "VPN escalation"}
+    for schedule in ("* * * * *", "0 25 * * *", "0 0 30 2 *", "daily"):
+        assert "cron line" in mia.refused("invalid", "routines.create", **own, schedule=schedule)["detail"]
+    mia.refused("invalid", "routines.update", name="self-check", model="absent")
+    mia.refused("conflict", "routines.delete", name="self-check")
+    mia("routines.create", **own, schedule="0 8 * * mon")
+    assert "Call the desk" in run(mia, "watch")
+    mia("routines.delete", name="watch")
+    assert ([each["name"] for each in mia.listed("routines.list")], mia.listed("inbox.list")) == (list(BUILT_IN), [])
+
+
+def test_the_morning_has_meetings_their_people_and_on_a_monday_the_teams_changes(campus):
+    mia, sam, at = campus.mia, campus.sam, "2030-03-11T14:00:00Z"
+    meeting(mia, "Old", *THREE, "Otto Brandt: I'll price the gateway.", "Sam Okoro: We decided to keep the VPN.")
+    run(mia, "meeting-debrief")
+    calendar = [
+        {"text": "VPN review\nWhere: Elm", "data": {"people": ["Otto Brandt", "Mia Lindqvist"]}},
+        {"text": "Dentist", "key": "gone"},
+        {"text": "Cancelled", "type": "cancellation", "data": {"cancels": "gone"}},
+    ]
+    mia("memory.record", events=[{**each, "source": "calendar", "at": at} for each in calendar])
+    mia("proposals.create", team="platform", path=PAGE, append="More [[nowhere]]", summary="Say more")
+    prep = run(mia, "meeting-prep")
+    for expected in (
+        "14:00: VPN review",
+        "With Otto Brandt\n",
+        "Open: Otto Brandt promised",
+        "Decided: We decided to keep",
+    ):
+        assert expected in prep
+    morning = run(mia, "morning-brief")
+    assert (f"{PAGE}: added by Sam Okoro" in morning, "Dentist" in morning + prep) == (True, False)
+    assert ["Say more" in run(person, "review-reminder") for person in (sam, mia)] == [True, False]
+
+
+def test_a_routine_reads_no_more_than_its_caller_and_its_brief_goes_with_the_right_to_read(campus):
+    mia = campus.mia
+    mia("memory.record", events=[{"text": "An open note"}, {"text": "A closed note", "private": True}])
+    assert ["closed" in run(caller, "evening-wrap") for caller in (mia, mia.agent())] == [True, False]
+    assert ["closed" in brief["text"] for brief in mia.agent().listed("inbox.list")] == [False]
+
+    campus.sam("zones.set", vault="platform", zones=["on-prem"])
+    assert [PAGE in run(caller, "morning-brief") for caller in (mia, mia.agent(), mia.agent(teams=[]))] == [
+        True,
+        False,
+        False,
+    ]
+    assert [PAGE in str(caller.listed("inbox.list")) for caller in (mia, mia.agent(private=True))] == [True, False]
+    mia("members.remove", team="platform", email=mia.email)
+    assert PAGE not in str(mia.listed("inbox.list")) + str(mia.listed("me.export"))
+
+
+@pytest.mark.parametrize("cluster", [None], ids=["sqlite"])
+def test_forgetting_a_turn_takes_its_commitment_its_task_and_the_briefs(campus, server):
+    mia = campus.mia
+    *_, turn = meeting(mia, "One", *THREE, "Mia: I'll order the kestrel tomorrow.")
+    assert run(mia, "meeting-debrief") == run(mia, "meeting-debrief")
+    assert (len(mia.listed("memory.list", type="commitment")), len(mia.listed("tasks.list"))) == (1, 1)
+    mia("memory.forget", id=turn)
+    server.operate("north", "storage.scrub")
+    assert (mia.listed("inbox.list"), holds(server, "kestrel")) == ([], False)
+
+
+def test_the_evening_folds_each_decision_of_a_recap_into_the_log_and_the_projects_page(campus):
+    recap = "Moved the cache.\nDecided: use Valkey\nDecided: drop the old cluster"
+    campus.mia.agent()("memory.record", events=[{"text": recap, "type": "recap", "data": {"project": "Atlas"}}])
+    assert "## Decided\n\n- use Valkey\n- drop the old cluster" in run(campus.mia, "evening-wrap")
+    run(campus.mia, "evening-wrap")
+    log, page = (
+        campus.mia("pages.get", vault="me", path=f"generated/{name}.md") for name in ("decisions", "projects/Atlas")
+    )
+    assert (log["content"].count("drop the old cluster"), "Moved the cache" in page["content"]) == (1, True)
+
+
+def test_guidance_is_learned_once_and_a_rejected_page_is_left_alone_until_its_line_is_deleted(campus):
+    mia = campus.mia
+    made = mia("proposals.create", team="platform", path=PAGE, append="More", summary="More")
+    campus.sam("proposals.reject", id=made["id"], reason="This page is frozen.")
+    said = ["No, always write dates in full. Is it always so?", "#private Never mention the VPN."]
+    mia("memory.record", events=[{"text": text, "type": "prompt"} for text in said])
+    mia("memory.record", events=[{"text": "We decided to restart the VPN nightly."}])
+    run(mia, "retrospective")
+    lines = mia("pages.get", vault="me", path="Guidance.md")["content"].splitlines()[-2:]
+    assert lines == [
+        f"- Do not draft for platform/{PAGE}. The reviewer said: This page is frozen.",
+        "- No, always write dates in full.",
+    ]
+    assert "Nothing to report" in run(mia, "draft-proposals")
+    mia("pages.put", vault="me", path="Guidance.md", content="# Guidance\n")
+    assert "Nothing to report" in run(mia, "retrospective")
+    assert ["nightly" in run(mia, "draft-proposals") for _ in range(2)] == [True, False]
+
+
+def test_upkeep_names_stale_pages_quiet_sources_and_a_plain_word_that_keeps_failing(campus, server):
+    mia = campus.mia
+    server.clock.now += timedelta(days=90)
+    mia("memory.record", events=[{"text": f"Kafka lag {number}", "source": "mail"} for number in range(10)])
+    server.clock.now += timedelta(days=6)
+    for text in ("The printer jammed.", "Lunch was good.", "Our printer is stuck.", "Printer trouble today."):
+        server.clock.now += timedelta(days=1)
+        mia("memory.record", events=[{"text": text}])
+    weekly = run(mia, "weekly-synthesis")
+    assert (weekly.count("came up"), "- printer came up" in weekly, "Kafka: 0 mentions, from 10" in weekly) == (
+        1,
+        True,
+        True,
+    )
+    assert "mail: nothing since 2030-06-09" in run(mia, "self-check")
+    assert [f"{PAGE}: unchanged since 2030-03-11" in run(each, "vault-health") for each in (campus.sam, mia)] == [
+        True,
+        False,
+    ]
