@@ -28,7 +28,7 @@ def p95(person: Caller, questions: list[str], go_on: Callable[[int], bool]) -> f
     return 1000 * statistics.quantiles(times, n=20)[-1]
 
 
-def night(count: int, samples: list[locomo.Sample]) -> float:
+def night(count: int, samples: list[locomo.Conversation]) -> float:
     turns = [turn for sample in samples for turn in sample.turns.values()]
     questions = random.Random(0).sample([question for sample in samples for question, _ in sample.questions], 200)
     with served(embedding_model="off") as server, closing(sqlite3.connect(server.data / "quadrangle.db", 60)) as db:

@@ -13,7 +13,7 @@ from memory.graph.edges import MEETINGS
 from memory.log import decision_in
 from recall.terms import telling_terms
 
-_MOST_DRAFTS, _SHARED_TERMS, _SAID_ALREADY = 5, 3, 0.9
+_MOST_DRAFTS, _SHARED_TERMS, _REWORDED = 5, 3, 0.1
 _EMPTY_WORDS = set(
     telling_terms("decided decision chose agreed going go use now new because all not instead so let ll")
 )
@@ -68,7 +68,8 @@ def _stale_pages(agent: Agent, teams: list[str], words: str) -> Iterator[Any]:
             or len(terms.intersection(telling_terms(hit.text))) >= _SHARED_TERMS
         ):
             page = telling_terms(agent("pages.get", vault=hit.vault, path=hit.path).content)
-            if len(terms.intersection(page)) >= _SAID_ALREADY * len(terms):
+            new = terms.difference(page)
+            if len(new) <= _REWORDED * len(terms) and all(map(str.isalpha, new)):
                 return
             yield hit
 

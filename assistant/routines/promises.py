@@ -88,7 +88,7 @@ def _made(turn: Turn, speakers: set[str], request: str | None, day: date) -> Ite
             yield other, sentence, None
     agrees = request and _AGREED.match(turn.text) and not _REFUSED.search(turn.text)
     if turn.actor and request and agrees and not made and (due_in(request, day) or due_in(turn.text, day)):
-        yield turn.actor, " ".join(sentences[:2]), request
+        yield turn.actor, " ".join([sentences[0], *(each for each in sentences[1:2] if due_in(each, day))]), request
 
 
 def _given_to(sentence: str, speakers: set[str]) -> str | None:

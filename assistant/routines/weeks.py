@@ -96,7 +96,9 @@ def _by_day(agent: Agent, topic: _Topic) -> dict[Any, tuple[Any, str]]:
 
 
 def _is_trouble(topic: _Topic) -> bool:
-    return sum(_TROUBLE.search(sentence) is not None for _, sentence in topic.events.values()) >= 2
+    return (
+        sum(_TROUBLE.search(event.text[:500] + sentence) is not None for event, sentence in topic.events.values()) >= 2
+    )
 
 
 def _recurrence(agent: Agent, topic: _Topic) -> Cited:

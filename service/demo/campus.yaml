@@ -128,7 +128,7 @@ memory:
   - {days: 1, type: commitment, text: "Send Otto the Ansible change for the longer lease."}
   - {days: 1, type: note, text: "#1on1 I asked Sam about moving to four days a week."}
   - {days: 0, source: transcript, session: Lease review, actor: Sam Okoro, text: "Morning, all. The VPN dropped again before the change went in. Noor, can you watch the gateways until Friday?"}
-  - {days: 0, source: transcript, session: Lease review, actor: Noor Haddad, text: "Sure. And we agreed to renew certificates 30 days before they expire."}
+  - {days: 0, source: transcript, session: Lease review, actor: Noor Haddad, text: "Sure. And we agreed to renew certificates 45 days before they expire."}
   - {days: 0, source: transcript, session: Lease review, actor: Mia Lindqvist, text: "I'll tell the desk about the longer lease tomorrow."}
   - {days: 0, source: calendar, type: appointment, text: "VPN tickets", data: {people: [Otto Brandt, Mia Lindqvist]}}
 
