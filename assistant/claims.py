@@ -16,8 +16,10 @@ _FORM = (
 
 
 class Claim(BaseModel):
-    text: str
-    sources: list[int]
+    """The bounds are for servers that follow a schema. Without them, a small model runs on until it is cut off."""
+
+    text: str = Field(json_schema_extra={"maxLength": 300})
+    sources: list[int] = Field(json_schema_extra={"minItems": 1, "maxItems": 4})
 
 
 class Claims(BaseModel):
@@ -39,7 +41,7 @@ def written(model: Model, purpose: str, instruction: str, sources: Sequence[Cite
 
 def grounded(claim: Claim, sources: Sequence[Cited]) -> Cited | None:
     """A number is easy to make up, so a line counts only if it also has some of the claim's words."""
-    text = brief(claim.text.replace("\0", ""), 700)
+    text = brief(claim.text, 700)
     terms, cited = (
         set(telling_terms(text)),
         (sources[n - 1] for n in dict.fromkeys(claim.sources) if 0 < n <= len(sources)),

@@ -8,6 +8,7 @@ from pydantic import Field
 from core.shapes import Output
 
 SENTENCE_END = re.compile(r"(?<=[.!?])\s+|\n+")
+_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 _MOST_LINES = 25
 
 
@@ -30,7 +31,7 @@ class Section(Output):
 
 def brief(text: str, most: int = 300) -> str:
     """On one line, so that stored text cannot start a heading or an item of its own."""
-    text = " ".join(text.split())
+    text = " ".join(_CONTROL.sub(" ", text).split())
     return text if len(text) <= most else f"{text[: most - 1]}…"
 
 

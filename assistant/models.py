@@ -51,7 +51,7 @@ class Run(TenantTable, table=True):
 
 
 class Brief(TenantTable, table=True):
-    """What a run wrote. It is served only where all of `stores` may be read.
+    """What a run wrote. It is served only to a caller who reaches all of `stores`, which has each one's folders.
 
     `summary` is a model's part, which is used again for as long as `inputs`, the hash of what it was sent, is the same.
     """
@@ -65,7 +65,7 @@ class Brief(TenantTable, table=True):
     title: str
     at: datetime
     private: bool
-    stores: list[str] = Field(sa_type=JSON)
+    stores: dict[str, list[str] | None] = Field(sa_type=JSON)
     sections: list[dict[str, Any]] = Field(sa_type=JSON)
     summary: list[dict[str, Any]] = Field(sa_type=JSON)
     inputs: str | None

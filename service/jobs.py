@@ -1,15 +1,18 @@
 """Runs queued work on DBOS, which takes it up again after a crash. A job is an operation's name and two ids."""
 
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
-from typing import NamedTuple
+import math
+import time
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import NamedTuple, Self
 
 from sqlalchemy import URL, make_url
 
 from core.settings import Settings
 
 # Jobs take turns, so that a night's routines leave the server free to answer.
-_AT_ONCE, _POLL_SECONDS, _GRACE_SECONDS = 1, 0.2, 5
+_AT_ONCE, _POLL_SECONDS = 1, 0.2
+_GRACE_SECONDS, _RETRY_SECONDS = 5, 1800
 
 
 class Job(NamedTuple):
@@ -19,11 +22,43 @@ class Job(NamedTuple):
 
 
 class Queue:
-    """DBOS is one for each process, and takes seconds to load, so only a server that does the work makes this."""
+    """DBOS takes seconds to load, so it starts when a job first waits. One that a crash cut off still does."""
 
     def __init__(self, settings: Settings, do: Callable[[Job], object]) -> None:
+        self._settings, self._do = settings, do
+        self._enqueue: Callable[..., object] | None = None
+        self._added, self._tidied = set[Job](), -math.inf
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if self._enqueue:
+            from dbos import DBOS
+
+            DBOS.destroy(destroy_registry=True, workflow_completion_timeout_sec=_GRACE_SECONDS)
+
+    def keep_up(self, waiting: Sequence[Job]) -> None:
+        """DBOS takes an id once. Tidying makes it forget those that ended, so one that still waits gets another try."""
+        if not (waiting or self._added):
+            return
+        from dbos import DBOS, SetWorkflowID
+
+        self._enqueue = self._enqueue or self._start()
+        if not waiting or time.monotonic() > self._tidied + _RETRY_SECONDS:
+            while ended := DBOS.list_workflows(status=["SUCCESS", "ERROR"], limit=500, load_input=False):
+                DBOS.delete_workflows([each.workflow_id for each in ended])
+            self._added, self._tidied = set(), time.monotonic()
+        for job in (job for job in waiting if job not in self._added):
+            with SetWorkflowID(job.id):
+                self._enqueue(*job)
+        self._added = set(waiting)
+
+    def _start(self) -> Callable[..., object]:
         from dbos import DBOS
 
+        DBOS.destroy(destroy_registry=True)
+        settings = self._settings
         url = URL.create("sqlite", database=str(settings.data / "jobs.db"))
         url = make_url(settings.database_url).set(drivername="postgresql+psycopg") if settings.database_url else url
         address = url.render_as_string(hide_password=False)
@@ -39,45 +74,12 @@ class Queue:
 
         @DBOS.step(name="dispatch")
         def step(*job: str) -> None:
-            do(Job(*job))
+            self._do(Job(*job))
 
         @DBOS.workflow(name="job")
         def work(*job: str) -> None:
             step(*job)
 
         DBOS.launch()
-        self._dbos, self._work = DBOS, work
-        self._queue = DBOS.register_queue("jobs", worker_concurrency=_AT_ONCE, polling_interval_sec=_POLL_SECONDS)
-
-    def add(self, jobs: Iterable[Job]) -> None:
-        """One that any process has added before is not added again."""
-        from dbos import SetWorkflowID
-
-        for job in jobs:
-            with SetWorkflowID(job.id):
-                self._queue.enqueue(self._work, *job)
-
-    def tidy(self) -> None:
-        ended = {"status": ["SUCCESS", "ERROR"], "limit": 500, "load_input": False, "load_output": False}
-        while finished := self._dbos.list_workflows(**ended):  # type: ignore[arg-type]
-            self._dbos.delete_workflows([each.workflow_id for each in finished])
-
-    def close(self) -> None:
-        self._dbos.destroy(destroy_registry=True, workflow_completion_timeout_sec=_GRACE_SECONDS)
-
-
-@contextmanager
-def on_demand(settings: Settings, do: Callable[[Job], object]) -> Iterator[Callable[[], Queue]]:
-    """The queue starts when a job first waits. One that a crash cut off still does, so that includes recovery."""
-    started: list[Queue] = []
-
-    def queue() -> Queue:
-        if not started:
-            started.append(Queue(settings, do))
-        return started[0]
-
-    try:
-        yield queue
-    finally:
-        for each in started:
-            each.close()
+        queue = DBOS.register_queue("jobs", worker_concurrency=_AT_ONCE, polling_interval_sec=_POLL_SECONDS)
+        return partial(queue.enqueue, work)

@@ -1,10 +1,9 @@
 """Runs what features list for start-up, for each day, as due and as jobs, through dispatch, as the operator."""
 
+import logging
 import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
-
-from sqlalchemy.exc import DBAPIError
 
 from core.errors import Problem
 from service import jobs
@@ -13,6 +12,7 @@ from service.jobs import Job
 from service.registry import FEATURES
 
 _POLL_SECONDS, _RETRY_SECONDS = 5, 60
+_log = logging.getLogger("quadrangle")
 
 
 def run_startup(dispatcher: Dispatcher) -> bool:
@@ -52,18 +52,18 @@ def running(dispatcher: Dispatcher) -> Iterator[None]:
     stop = threading.Event()
 
     def work() -> None:
-        done, queued = None, set[Job]()
-        with jobs.on_demand(dispatcher.runtime.settings, lambda job: run_job(dispatcher, job)) as queue:
+        done = None
+        with jobs.Queue(dispatcher.runtime.settings, lambda job: run_job(dispatcher, job)) as queue:
             while not stop.is_set():
                 today, well = dispatcher.runtime.clock().date(), False
-                with suppress(DBAPIError):
+                try:
                     done = today if done == today or run_daily(dispatcher) else done
-                    well, waiting = run_due(dispatcher) and done == today, waiting_jobs(dispatcher)
-                    if new := [job for job in waiting if job not in queued]:
-                        queue().add(new)
-                    elif queued and not waiting:
-                        queue().tidy()
-                    queued = set(waiting)
+                    well = run_due(dispatcher) and done == today
+                    queue.keep_up(waiting_jobs(dispatcher))
+                # Whatever went wrong, tomorrow's work must still be done. A message could hold stored text.
+                except Exception as error:
+                    _log.error("The worker failed with %s, and tries again in a minute.", type(error).__name__)
+                    well = False
                 stop.wait(_POLL_SECONDS if well else _RETRY_SECONDS)
 
     thread = threading.Thread(target=work, name="worker", daemon=True)

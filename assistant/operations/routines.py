@@ -17,9 +17,10 @@ from core.paging import Listing, Paged, page_of
 from core.shapes import ById, Done, Input, Nothing, Output, Slug
 from policy.access import readable_stores
 from policy.call import Call
-from policy.caller import Caller, Delegate
+from policy.caller import PERSONAL_VAULT, Caller, Delegate
 from policy.operation import operation
 from policy.resources import administration, own_store
+from vaults.models import Page
 
 _KEPT = timedelta(days=30)
 
@@ -195,9 +196,18 @@ def list_runs(call: Call, args: Paged) -> Listing[RunEntry]:
     return Listing(items=[_run_entry(run, names[run.routine_id]) for run in runs], next=after)
 
 
-def _may_read(caller: Caller, brief: Brief) -> bool:
-    whole = {store.id for store in readable_stores(caller, None)[0] if store.folders is None or store.role == "guest"}
-    return whole.issuperset(brief.stores) and (caller.sees_private or not brief.private)
+def _may_read(db: TenantSession, caller: Caller, brief: Brief) -> bool:
+    reached = {store.id: store for store in readable_stores(caller, None)[0]}
+    for store_id, folders in brief.stores.items():
+        if (store := reached.get(store_id)) is None:
+            return False
+        if store.folders is not None and (folders is None or not all(store.covers(f"{each}/") for each in folders)):
+            return False
+    if caller.sees_private:
+        return True
+    sources = (source for each in running.sections_of(brief) for line in each.lines for source in line.sources)
+    quoted = (db.get(Page, (caller.person_id, source.path)) for source in sources if source.vault == PERSONAL_VAULT)
+    return not (brief.private or any(page and page.private for page in quoted))
 
 
 @operation("inbox.list", "memory.read", own_store, agents=True)
@@ -207,11 +217,11 @@ def list_briefs(call: Call, args: Paged) -> Listing[BriefEntry]:
     with call.read() as db:
         own = select(Brief).where(Brief.person_id == call.caller.person_id)
         briefs, after = page_of(db, own, [Brief.at, Brief.id], args, descending=True)
-    entries = [
-        BriefEntry(**brief.model_dump(include={"id", "routine", "title", "at"}), **dict(_written(brief)))
-        for brief in briefs
-        if _may_read(call.caller, brief)
-    ]
+        entries = [
+            BriefEntry(**brief.model_dump(include={"id", "routine", "title", "at"}), **dict(_written(brief)))
+            for brief in briefs
+            if _may_read(db, call.caller, brief)
+        ]
     return Listing(items=entries, next=after)
 
 

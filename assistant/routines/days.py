@@ -13,7 +13,7 @@ from assistant.routines import commitments, meetings
 from core.errors import NotFound
 from memory.log import decision_in
 
-_SOON = timedelta(days=2)
+_SOON, _FOLDED_DAYS = timedelta(days=2), 3
 _LISTED_DECISION = re.compile(r"^\W{0,4}(?:decided|decision):\**\s*(\S.*)", re.IGNORECASE | re.MULTILINE)
 
 
@@ -63,7 +63,7 @@ def _is_my_turn(agent: Agent, team: Any, proposal: Any) -> bool:
 def evening(agent: Agent) -> Iterator[Section]:
     events = [event for event in agent.today_of() if event.source != "calendar"]
     recaps = [event for event in events if event.type == "recap"]
-    _fold(agent, [recap for recap in recaps if not detail(recap, "quotes")])
+    _fold(agent, [recap for recap in agent.events(_FOLDED_DAYS, type="recap") if not detail(recap, "quotes")])
     said = ((event, decision_in(event.text, event.type)) for event in events if not detail(event, "quotes"))
     decided = {words: event.id for event, words in said if words and event.type != "recap"}
     decided |= {words: recap.id for recap in recaps if not detail(recap, "quotes") for words in _decisions_of(recap)}

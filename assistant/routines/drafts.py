@@ -1,14 +1,15 @@
 """Drafts for the team pages that the day's decisions made stale. Its agent sees nothing private."""
 
+import re
 from collections.abc import Iterator
-from datetime import timedelta
+from datetime import date, timedelta
 from typing import Any
 
 from assistant import claims
 from assistant.agent import Agent, detail
 from assistant.digest import Cited, Section, brief, of_events, of_proposal, section
 from assistant.routines.guidance import Guidance
-from core.errors import Conflict, Invalid, NotFound, Screened, TooLarge
+from core.errors import Conflict, Invalid, NotFound, Screened, TooLarge, Unavailable
 from memory.graph.edges import MEETINGS
 from memory.log import decision_in
 from recall.terms import telling_terms
@@ -24,7 +25,8 @@ _INSTRUCTION = (
 
 
 def draft(agent: Agent, writer: Agent | None) -> Iterator[Section]:
-    """`writer` reads for the model, if there is one."""
+    """`writer` reads for the model, if there is one. If that fails, the drafts quote their decisions."""
+    failure = None
     teams, drafted, passed = [team.team for team in agent.teams if team.role != "reader"], [], []
     decisions = _shareable_decisions(agent) if teams else []
     guidance = Guidance.read(agent) if decisions else Guidance("", None)
@@ -33,7 +35,11 @@ def draft(agent: Agent, writer: Agent | None) -> Iterator[Section]:
         if hit is None or _is_drafted(agent, hit, words):
             continue
         try:
-            made = _propose(agent, writer, event, words, hit, guidance)
+            text = _worded(writer, event, words, hit)
+        except Unavailable as problem:
+            text, writer, failure = words, None, problem
+        try:
+            made = _propose(agent, agent.day_of(event.at), words, text, hit, guidance)
         except (Screened, TooLarge, Conflict, Invalid, NotFound) as problem:
             passed.append(of_events(f"{_place(hit)}: {problem.detail}", event.id))
         else:
@@ -42,6 +48,8 @@ def draft(agent: Agent, writer: Agent | None) -> Iterator[Section]:
             break
     yield from section("Drafted, and private until you submit them", drafted)
     yield from section("Not drafted", passed)
+    if failure:
+        raise failure
 
 
 def _shareable_decisions(agent: Agent) -> list[tuple[Any, str]]:
@@ -53,9 +61,15 @@ def _shareable_decisions(agent: Agent) -> list[tuple[Any, str]]:
     large = {
         session
         for session in meetings
-        if len({turn.actor for turn in agent.items("memory.list", source=MEETINGS, session=session)} - {None}) > 2
+        if _people_in(agent.events(1.25, ahead=timedelta(hours=6), source=MEETINGS, session=session)) > 2
     }
     return [(event, words) for event, words in stated if event.source != MEETINGS or event.session in large]
+
+
+def _people_in(turns: list[Any]) -> int:
+    """A name that is part of another, as "Mia" is of "Mia Lindqvist", is the same person's."""
+    names = {frozenset(re.findall(r"\w+", (turn.actor or "").lower())) for turn in turns}
+    return sum(bool(name) and not any(name < other for other in names) for name in names)
 
 
 def _stale_pages(agent: Agent, teams: list[str], words: str) -> Iterator[Any]:
@@ -80,12 +94,17 @@ def _is_drafted(agent: Agent, hit: Any, words: str) -> bool:
     return any(each.path == hit.path and words in (each.why or "") for each in earlier)
 
 
-def _propose(agent: Agent, writer: Agent | None, event: Any, words: str, hit: Any, guidance: Guidance) -> Any:
-    text, day = words, agent.day_of(event.at)
-    if writer and writer.model and hit.vault in [team.team for team in writer.teams]:
-        sources = [of_events(words, event.id), Cited(text=brief(hit.text, 1500))]
-        written = claims.written(writer.model, "draft-proposals", _INSTRUCTION + Guidance.read(writer).rules, sources)
-        text = " ".join(line.text for line in written) or words
+def _worded(writer: Agent | None, event: Any, words: str, hit: Any) -> str:
+    if not (writer and writer.model and hit.vault in [team.team for team in writer.teams]):
+        return words
+    instruction = _INSTRUCTION + Guidance.read(writer).rules_for(writer, hit.vault)
+    sources = [of_events(words, event.id), Cited(text=brief(hit.text, 1500))]
+    return (
+        " ".join(line.text for line in claims.written(writer.model, "draft-proposals", instruction, sources)) or words
+    )
+
+
+def _propose(agent: Agent, day: date, words: str, text: str, hit: Any, guidance: Guidance) -> Any:
     return agent(
         "proposals.create",
         team=hit.vault,

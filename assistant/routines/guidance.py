@@ -10,13 +10,12 @@ from typing import Any
 from assistant.agent import Agent, detail
 from assistant.digest import SENTENCE_END, Section, brief, of_page, section
 from core.errors import NotFound
-from policy.privacy import is_private
 
 PAGE = "Guidance.md"
 _OPENING = """\
 # Guidance
 
-Drafts follow this page. Edit it freely. A model follows every line, and without one these two forms are followed:
+Drafts follow this page, unless you make it private. A model follows every line. These two forms need no model:
 `Do not draft for TEAM/PATH`, where the path may be a folder, and `In TEAM/PATH, add under "HEADING"`.
 
 """
@@ -46,9 +45,13 @@ class Guidance:
     def heading_in(self, place: str) -> str | None:
         return {each.lower(): heading for each, heading in _UNDER.findall(self.text)}.get(place.lower())
 
-    @property
-    def rules(self) -> str:
-        return "\n".join(line for line in self.text.splitlines() if line.startswith(("- ", "* ")))[-3000:]
+    def rules_for(self, agent: Agent, team: str) -> str:
+        """For a model: the page's lines, with the reviews that they name in this team."""
+        rules = "\n".join(line for line in self.text.splitlines() if line.startswith(("- ", "* ")))[-3000:]
+        for each in agent("proposals.list", team=team, newest_first=True).items:
+            if (named := f"See the review of proposal {each.id}.") in rules:
+                rules = rules.replace(named, _review(agent, each))
+        return rules
 
 
 def retrospective(agent: Agent) -> Iterator[Section]:
@@ -69,7 +72,7 @@ def retrospective(agent: Agent) -> Iterator[Section]:
 
 
 def _from_reviews(agent: Agent) -> Iterator[tuple[str, str]]:
-    """A page of `me` has that vault's zones, so nothing is copied to it from a team with fewer."""
+    """A page of `me` has that vault's zones, so not even a path is copied to it from a team with fewer."""
     for team in (team for team in agent.teams if set(agent.me.zones) <= set(team.zones)):
         for each in agent("proposals.list", team=team.team, newest_first=True).items:
             recent = each.decided_at and each.decided_at >= agent.now - timedelta(_WINDOW_DAYS)
@@ -78,17 +81,20 @@ def _from_reviews(agent: Agent) -> Iterator[tuple[str, str]]:
 
 
 def _lesson(agent: Agent, proposal: Any) -> str | None:
-    place, reason = f"{proposal.team}/{proposal.path}", brief(proposal.reason or "")
+    """It names the review, and quotes nothing of it, since this page has other readers than the team's."""
+    place, review = f"{proposal.team}/{proposal.path}", f"See the review of proposal {proposal.id}."
     if proposal.state == "rejected":
-        why = f" The reviewer said: {reason}" if reason and not is_private(reason) else ""
-        heading = _heading_named(agent, proposal, reason)
-        return f'In {place}, add under "{heading}".{why}' if heading else f"Do not draft for {place}.{why}"
+        heading = _heading_named(agent, proposal, brief(proposal.reason or ""))
+        return f'In {place}, add under "{heading}". {review}' if heading else f"Do not draft for {place}. {review}"
+    return f"For {place}, write as the reviewer did. {review}" if proposal.edited else None
+
+
+def _review(agent: Agent, proposal: Any) -> str:
     if proposal.edited:
         merged = agent("pages.diff", vault=proposal.team, path=proposal.path, commit=proposal.commit).diff
         theirs, mine = (brief(" ".join(re.findall(r"^\+(.*)", diff, re.MULTILINE))) for diff in (merged, proposal.diff))
-        if not is_private(f"{theirs} {mine}"):
-            return f"For {place}, write as the reviewer did: “{theirs}”, and not “{mine}”."
-    return None
+        return f"The reviewer wrote “{theirs}” for “{mine}”."
+    return f"The reviewer said: {brief(proposal.reason or 'nothing')}"
 
 
 def _heading_named(agent: Agent, proposal: Any, reason: str) -> str | None:
@@ -106,13 +112,15 @@ def _heading_named(agent: Agent, proposal: Any, reason: str) -> str | None:
 def _from_corrections(agent: Agent) -> list[tuple[str, str]]:
     """What the person told an agent to do from now on."""
     told = [
-        (
-            f"lesson:{event.id}:{number}",
-            f"{f'In {project}: ' if (project := detail(event, 'project')) else ''}{brief(sentence)}",
-        )
+        (f"lesson:{event.id}:{number}", _in_project(event) + brief(sentence))
         for event in agent.events(_WINDOW_DAYS, type="prompt")
         if len(event.text) < 1000
         for number, sentence in enumerate(SENTENCE_END.split(event.text))
         if _CORRECTION.match(sentence) and not sentence.endswith("?")
     ]
     return told[-_MOST_CORRECTIONS:]
+
+
+def _in_project(event: Any) -> str:
+    project = str(detail(event, "project") or "")
+    return f"In {project}: " if re.fullmatch(r"[\w .-]{1,60}", project) else ""

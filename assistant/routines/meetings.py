@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from datetime import timedelta
+from datetime import datetime, time, timedelta
 from typing import Any
 
 from assistant.agent import Agent, detail
@@ -36,7 +36,7 @@ def prepare(agent: Agent) -> Iterator[Section]:
         people = [
             name for name in (listed if isinstance(listed, list) else []) if isinstance(name, str) and name.strip()
         ]
-        people = [name for name in people if not agent.is_me(name)][:_MOST_PEOPLE]
+        people = [name for name in map(brief, people) if name and not agent.is_me(name)][:_MOST_PEOPLE]
         topic = title_of(agent, meeting).partition(": ")[2]
         decided = agent("decisions.why", topic=topic, limit=3).items if topic.isprintable() and topic else []
         lines = [
@@ -69,7 +69,8 @@ def last_days_meetings(agent: Agent) -> list[list[Any]]:
     """A transcript that is dated by its file has turns that lie a little ahead."""
     recent = agent.events(1, ahead=timedelta(hours=6), source=MEETINGS)
     sessions = list(dict.fromkeys(event.session for event in recent if event.session))[-_MOST_MEETINGS:]
-    return [list(agent.items("memory.list", source=MEETINGS, session=session)) for session in sessions]
+    # The meeting may have begun before the window, and its name may be that of last week's too.
+    return [agent.events(1.25, ahead=timedelta(hours=6), source=MEETINGS, session=session) for session in sessions]
 
 
 def debrief(agent: Agent) -> Iterator[Section]:
@@ -112,7 +113,8 @@ def _keep(agent: Agent, turns: list[Any], promised: list[Promise]) -> Iterator[C
         }
         recorded = agent("memory.record", events=[event])
         if recorded.stored and agent.is_me(promise.who):
-            agent("tasks.create", text=text, evidence=recorded.ids[0], needs_go=True)
+            due = promise.due and datetime.combine(promise.due, time(23, 59), agent.zone)
+            agent("tasks.create", text=text, evidence=recorded.ids[0], due=due, needs_go=True)
         yield of_events(f"{text}{f' (due {promise.due:%A}, {promise.due})' if promise.due else ''}", *ids)
 
 

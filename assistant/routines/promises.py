@@ -62,7 +62,7 @@ class Promise:
 
 
 def promises_in(turns: Sequence[Turn], day: date) -> list[Promise]:
-    speakers, found = {turn.actor for turn in turns if turn.actor}, list[Promise]()
+    speakers, found = {turn.actor for turn in turns if turn.actor and re.search(r"\w", turn.actor)}, list[Promise]()
     for number, turn in enumerate(turns):
         before = turns[number - 1] if number and turns[number - 1].actor != turn.actor else None
         asked = [each for each in _sentences(before.text) if _ASKED.search(each)] if before else []
@@ -94,12 +94,17 @@ def _made(turn: Turn, speakers: set[str], request: str | None, day: date) -> Ite
 def _given_to(sentence: str, speakers: set[str]) -> str | None:
     """As in "Ben will send it", or "Action: Ben to send it"."""
     for speaker in sorted(speakers):
-        name = rf"(?:{re.escape(speaker)}|{re.escape(speaker.rpartition(', ')[2].split()[0])})"
+        name = rf"(?:{re.escape(speaker)}|{re.escape(_given_name(speaker))})"
         will = rf"\b{name}(?:'ll| will| is going to|'s going to| has agreed to| agreed to| is taking) (?P<rest>.*)"
         said = re.search(will, sentence) or re.search(rf"(?:^|[:,-] ){name} to (?P<rest>.*)", sentence)
         if said and not _NO_WORK.match(said["rest"]):
             return speaker
     return None
+
+
+def _given_name(name: str) -> str:
+    """As in "Ada Park" and "Park, Ada"."""
+    return str(next(words[0] for part in reversed(name.split(",")) if (words := re.findall(r"\w[\w'-]*", part))))
 
 
 def _repeats(earlier: Promise, turn: int, who: str, words: str) -> bool:

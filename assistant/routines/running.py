@@ -1,6 +1,7 @@
 """Runs one routine, and records how it went and what it wrote."""
 
 import hashlib
+from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 
@@ -49,7 +50,7 @@ def perform(call: Call, routine: Routine, run: Run) -> Brief:
         "title": kind.title,
         "at": call.now,
     }
-    brief = Brief(**fields, private=delegate.private, stores=[], sections=[], summary=[], inputs=None)
+    brief = Brief(**fields, private=delegate.private, stores={}, sections=[], summary=[], inputs=None)
     agent, problem = Agent(call, delegate), None
     try:
         model = Model.chosen(call, routine.model) if kind.uses_a_model else None
@@ -60,17 +61,16 @@ def perform(call: Call, routine: Routine, run: Run) -> Brief:
         problem = error if isinstance(error, Problem) else Internal("The server has a fault, which its log describes.")
         raise
     finally:
-        brief.stores = sorted(call.caller.stores[name].id for name in agent.vaults if name in call.caller.stores)
+        read = (store for name, store in call.caller.stores.items() if name in agent.vaults)
+        brief.stores = {store.id: None if store.folders is None else list(store.folders) for store in read}
         _finish(call, run, brief, problem)
     return brief
 
 
 def _write(call: Call, kind: Kind, agent: Agent, reader: Agent | None, brief: Brief) -> None:
-    sections = list(kind.work(agent) if kind.work else kind.writing(agent, reader) if kind.writing else ())
-    if kind.material and not kind.work:
-        sections = section("Found", kind.material(agent))
-    brief.sections = [each.model_dump() for each in sections]
-    if not (reader and reader.model and kind.instruction and sections):
+    for each in _sections(kind, agent, reader):
+        brief.sections.append(each.model_dump())
+    if not (reader and reader.model and kind.instruction and brief.sections):
         return
     # The model's material is read again, by the agent that has the model's zone.
     found = (line for each in kind.work(reader) for line in _headed(each)) if kind.work else ()
@@ -87,6 +87,12 @@ def _write(call: Call, kind: Kind, agent: Agent, reader: Agent | None, brief: Br
             line.model_dump() for line in claims.written(reader.model, purpose, kind.instruction, material)
         ]
     brief.inputs = inputs
+
+
+def _sections(kind: Kind, agent: Agent, reader: Agent | None) -> Iterable[Section]:
+    if kind.writing:
+        return kind.writing(agent, reader)
+    return kind.work(agent) if kind.work else section("Found", kind.material(agent) if kind.material else ())
 
 
 def _headed(each: Section) -> list[Cited]:

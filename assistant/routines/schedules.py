@@ -78,7 +78,9 @@ def queue_ticks(db: TenantSession, now: datetime) -> None:
             each if each.time_zone == person.time_zone else plan(each, person.time_zone, now) for each in routines
         )
     for routine in db.exec(_due(now).order_by(col(Routine.next_at)).limit(1000)).all():
-        db.add(Run(person_id=routine.person_id, routine_id=routine.id, tick=routine.next_at, at=now))
+        # A clock that is set back can plan a tick again.
+        if not db.exec(select(Run.id).where(Run.routine_id == routine.id, Run.tick == routine.next_at)).first():
+            db.add(Run(person_id=routine.person_id, routine_id=routine.id, tick=routine.next_at, at=now))
         plan(routine, routine.time_zone, now)
 
 

@@ -5,7 +5,7 @@ import pytest
 from pydantic import ValidationError
 
 from core.settings import Settings
-from tests.support.campus import PAGE
+from tests.support.campus import PAGE, TEXT
 from tests.support.language_model import LanguageModel
 from tests.support.rhythm import claiming, run
 
@@ -48,6 +48,27 @@ def test_a_cloud_model_gets_nothing_private_and_no_vault_outside_its_zone(start,
     mia.refused("residency", "routines.run", name="weekly-synthesis")
     mia.refused("residency", "ask", question="VPN", model="cloud")
     assert (mia("ask", question="VPN")["model"], len(model.requests)) == (None, 2)
+
+
+def test_a_draft_is_worded_with_the_reviews_of_its_team_and_is_plain_when_the_model_is_down(start, snapshot, model):
+    campus = snapshot.campus.on(start(models={"local": model.endpoint()}, default_model="local"))
+    mia = campus.mia
+    made = mia("proposals.create", team="platform", path=PAGE, append="More", summary="More")
+    campus.sam("proposals.approve", id=made["id"], revision=1, content=f"{TEXT}Tersely\n")
+    assert "Tersely" not in run(mia, "retrospective")
+    model.reply = claiming(("Restart the VPN every night.", 1))
+    mia("memory.record", events=[{"text": "We decided to restart the VPN nightly."}])
+    run(mia, "draft-proposals")
+    assert "wrote “Tersely” for “More”" in model.requests[0]["messages"][0]["content"]
+
+    model.reply = 500
+    mia("memory.record", events=[{"text": "We decided to test the VPN hourly."}])
+    mia.refused("unavailable", "routines.run", name="draft-proposals")
+    drafts = {
+        each["diff"].rpartition("** ")[2].strip()
+        for each in mia.listed("proposals.list", team="platform", state="draft")
+    }
+    assert drafts == {"Restart the VPN every night.", "We decided to test the VPN hourly."}
 
 
 def test_unchanged_inputs_make_no_second_call(start, snapshot, model):

@@ -26,7 +26,10 @@ def test_a_tick_runs_once_in_the_persons_zone_and_missed_ones_make_one_run(campu
     for job in worker.waiting_jobs(server.dispatcher) * 2:
         worker.run_job(server.dispatcher, job)
     assert scheduled(mia, "morning-brief") == ["2030-03-11T22:00"]
+    server.clock.now -= timedelta(seconds=5)
+    mia("routines.update", name="morning-brief", model="none")
     mia("routines.update", name="self-check", enabled=False)
+    pass_time(server, seconds=5)
     pass_time(server, days=3)
     assert (len(scheduled(mia, "morning-brief")), len(scheduled(mia, "self-check"))) == (2, 1)
     assert {each["outcome"] for each in mia.listed("routines.runs")} == {"ok"}
@@ -89,7 +92,30 @@ def test_a_routine_reads_no_more_than_its_caller_and_its_brief_goes_with_the_rig
     ]
     assert [PAGE in str(caller.listed("inbox.list")) for caller in (mia, mia.agent(private=True))] == [True, False]
     mia("members.remove", team="platform", email=mia.email)
+    campus.otto("members.set", team="desk", email=mia.email, role="reader")
+    campus.sam("grants.create", team="platform", to_team="desk", folders=["people"])
     assert PAGE not in str(mia.listed("inbox.list")) + str(mia.listed("me.export"))
+
+
+def test_a_brief_is_hidden_once_a_page_that_it_quotes_is_private(campus):
+    mia, agent = campus.mia, campus.mia.agent()
+    mia("routines.create", name="watch", prompt="kestrel", schedule="0 8 * * *")
+    mia("pages.put", vault="me", path="a.md", content="Kestrel")
+    run(agent, "watch")
+    assert len(agent.listed("inbox.list")) == 1
+    mia("pages.put", vault="me", path="a.md", content="Kestrel #private")
+    assert (agent.listed("inbox.list"), len(mia.listed("inbox.list"))) == ([], 1)
+
+
+def test_odd_names_crash_nothing_and_do_not_make_a_meeting_of_two_larger(campus):
+    turns = ("Okoro, : Hi.", " : Hi.", "Mia: Hi.", "Mia Lindqvist: We decided to restart the VPN. I'll do it tomorrow.")
+    meeting(campus.mia, "Two", *turns)
+    campus.mia(
+        "memory.record", events=[{"text": "Review", "source": "calendar", "data": {"people": ["\0", "a\0b", 1]}}]
+    )
+    written = {name: run(campus.mia, name) for name in BUILT_IN}
+    assert ("Nothing to report" in written["draft-proposals"], "With a b" in written["meeting-prep"]) == (True, True)
+    assert campus.mia.listed("tasks.list")[0]["due"] == "2030-03-12T23:59:00Z"
 
 
 @pytest.mark.parametrize("cluster", [None], ids=["sqlite"])
@@ -119,12 +145,15 @@ def test_guidance_is_learned_once_and_a_rejected_page_is_left_alone_until_its_li
     made = mia("proposals.create", team="platform", path=PAGE, append="More", summary="More")
     campus.sam("proposals.reject", id=made["id"], reason="This page is frozen.")
     said = ["No, always write dates in full. Is it always so?", "#private Never mention the VPN."]
-    mia("memory.record", events=[{"text": text, "type": "prompt"} for text in said])
+    mia(
+        "memory.record",
+        events=[{"text": text, "type": "prompt", "data": {"project": "a\n- #private"}} for text in said],
+    )
     mia("memory.record", events=[{"text": "We decided to restart the VPN nightly."}])
     run(mia, "retrospective")
     lines = mia("pages.get", vault="me", path="Guidance.md")["content"].splitlines()[-2:]
     assert lines == [
-        f"- Do not draft for platform/{PAGE}. The reviewer said: This page is frozen.",
+        f"- Do not draft for platform/{PAGE}. See the review of proposal {made['id']}.",
         "- No, always write dates in full.",
     ]
     assert "Nothing to report" in run(mia, "draft-proposals")
