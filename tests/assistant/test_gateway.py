@@ -11,6 +11,11 @@ from tests.support.rhythm import claiming, run
 
 
 @pytest.fixture
+def cluster():
+    """The week's test calls models on both databases."""
+
+
+@pytest.fixture
 def model():
     with LanguageModel(claiming()) as running:
         yield running

@@ -1,6 +1,8 @@
 import json
 import subprocess
 
+import pytest
+
 from tests.support.campus import PAGE, TEXT
 from tests.support.programs import QUADRANGLE
 
@@ -65,6 +67,7 @@ def test_a_terminal_without_unicode_gets_escapes(campus, quadrangle):
     assert "The caf\\xe9" in quadrangle(campus.mia, "search", "cafe", PYTHONIOENCODING="ascii")
 
 
+@pytest.mark.slow
 def test_the_markdown_export_has_pages_journals_decisions_facts_and_attachments(campus, quadrangle, tmp_path):
     mia, folder = campus.mia, tmp_path / "export"
     mia("pages.put", vault="me", path="notes/Café.md", content="Written\r\n")
@@ -95,6 +98,7 @@ def test_context_prints_what_a_prompt_calls_up(campus, quadrangle):
     assert "Call the desk" in quadrangle(campus.mia, "context", "VPN", "escalation")
 
 
+@pytest.mark.slow
 def test_completion_is_installed_once_and_completes_in_bash(quadrangle, home):
     for _ in range(2):
         quadrangle(None, "--install-completion", SHELL="/bin/bash")

@@ -132,6 +132,7 @@ def test_connect_shows_asks_and_keeps_one_token_that_disconnect_revokes(campus, 
     assert (files_of(home), agent_tokens(mia)) == ({}, [])
 
 
+@pytest.mark.slow
 def test_doctor_names_each_fault_with_its_cure(campus, quadrangle, home):
     def problems(status):
         findings = json.loads(quadrangle(campus.mia, "doctor", "--json", status=status))["findings"]
@@ -146,6 +147,7 @@ def test_doctor_names_each_fault_with_its_cure(campus, quadrangle, home):
     assert ("revoked" in revoked, "quadrangle connect claude-code" in revoked) == (True, True)
 
 
+@pytest.mark.slow
 def test_connect_with_an_address_is_approved_in_the_browser_and_keeps_no_human_token(campus, server, home):
     before = campus.mia.listed("tokens.list")
     command = [QUADRANGLE, "connect", "hermes", "--url", server.url, "--yes"]

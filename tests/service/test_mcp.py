@@ -12,7 +12,7 @@ from tests.support.campus import PAGE, TEXT
 
 @pytest.fixture
 def cluster():
-    """The access matrix runs every tool on both databases."""
+    """The access matrix runs every operation on both databases."""
 
 
 @pytest.mark.parametrize("connected", [mcp_clients.over_http, mcp_clients.over_stdio])

@@ -3,6 +3,8 @@ import os
 import subprocess
 from datetime import UTC, datetime
 
+import pytest
+
 from tests.support.programs import QUADRANGLE
 
 
@@ -59,6 +61,7 @@ def test_another_folder_overwrites_no_page_and_can_have_a_folder_of_its_own(camp
     assert contents == ["work", "own"]
 
 
+@pytest.mark.slow
 def test_watching_sends_only_what_is_new_until_it_is_stopped(campus, server, home):
     folder = write(home / "log", {"a.jsonl": b'{"text": "One"}\n'})
     environment = {**os.environ, "QUADRANGLE_URL": server.url, "QUADRANGLE_TOKEN": campus.mia.token}

@@ -72,6 +72,9 @@ def try_cell(world, operation, fields, surface, seat):
 def test_each_caller_gets_the_outcome_in_the_table_and_nothing_of_anyone_elses(row, servers, shared, caplog):
     caplog.set_level(logging.DEBUG, "quadrangle")
     operation, expected, found = row.partition(":")[0], dict(cells(row)), {}
+    if servers[0].settings.database_url:
+        # Below dispatch, MCP is the same as HTTP, so one database is enough for it.
+        expected = {cell: outcome for cell, outcome in expected.items() if cell[0] != "mcp"}
     world = World(*servers) if operation in SPOILING else shared
 
     fields = input_for(row, world, world.owner)

@@ -3,6 +3,7 @@ import os
 import re
 import subprocess
 
+import pytest
 from playwright.sync_api import expect
 
 from tests.support.callers import Caller
@@ -223,6 +224,7 @@ def test_a_person_looks_through_their_memory_settles_a_dispute_and_forgets(campu
     agent.refused("not_found", "memory.get", id=event)
 
 
+@pytest.mark.slow
 def test_a_command_line_is_approved_after_signing_in_and_logout_revokes_its_token(campus, server, browser, tmp_path):
     campus.mia("passwords.set", password=PASSWORD)
     home = {**os.environ, "HOME": str(tmp_path), "XDG_CONFIG_HOME": str(tmp_path), "no_proxy": "*"}
