@@ -1,12 +1,12 @@
 """What the operator sets. Each field is also a `QUADRANGLE_*` environment variable."""
 
 from pathlib import Path
-from typing import Literal, Self
+from typing import Literal
 from urllib.parse import urlsplit
 
 import limits
 from platformdirs import user_data_path
-from pydantic import BaseModel, Field, HttpUrl, SecretStr, field_validator, model_validator
+from pydantic import BaseModel, Field, HttpUrl, SecretStr, ValidationInfo, field_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from core.shapes import Slug
@@ -94,15 +94,23 @@ class Settings(BaseSettings):
             limits.parse(rate)
         return rate
 
-    @model_validator(mode="after")
-    def _routes(self) -> Self:
-        if self.default_model not in (None, *self.models) or {"default", "none"} & self.models.keys():
-            raise ValueError("default_model must be one of models, and no model may be called default or none")
-        for name, endpoint in self.models.items():
+    @field_validator("models")
+    @classmethod
+    def _routes(cls, models: dict[str, ModelEndpoint]) -> dict[str, ModelEndpoint]:
+        if {"default", "none"} & models.keys():
+            raise ValueError("no model may be called default or none")
+        for name, endpoint in models.items():
             for fallback in endpoint.fallbacks:
-                if fallback == name or fallback not in self.models or self.models[fallback].zone != endpoint.zone:
+                if fallback == name or fallback not in models or models[fallback].zone != endpoint.zone:
                     raise ValueError(f"{name}'s fallback {fallback} must be another model in the zone {endpoint.zone}")
-        return self
+        return models
+
+    @field_validator("default_model")
+    @classmethod
+    def _registered(cls, name: str | None, given: ValidationInfo) -> str | None:
+        if name is not None and name not in given.data.get("models", [name]):
+            raise ValueError("must be one of QUADRANGLE_MODELS")
+        return name
 
     @property
     def url(self) -> str:

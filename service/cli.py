@@ -10,6 +10,7 @@ from typing import Annotated, Any, NoReturn
 import typer
 from alembic.util import CommandError
 from pydantic import ValidationError
+from pydantic_settings import SettingsError
 from sqlalchemy.exc import DBAPIError
 
 from core.errors import Problem
@@ -172,7 +173,10 @@ def _settings(**flags: Any) -> Settings:
     try:
         settings = Settings(**{name: value for name, value in flags.items() if value is not None})
     except ValidationError as error:
-        _fail(" ".join(f"QUADRANGLE_{str(fault['loc'][0]).upper()}: {fault['msg']}." for fault in error.errors()))
+        faults = ((str(fault["loc"][0]).upper(), map(str, fault["loc"][1:]), fault["msg"]) for fault in error.errors())
+        _fail(" ".join(f"QUADRANGLE_{'.'.join([name, *within])}: {cause}." for name, within, cause in faults))
+    except SettingsError as error:
+        _fail(f"A setting that takes JSON has none ({error}): {error.__cause__}.")
     return settings
 
 

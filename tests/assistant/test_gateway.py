@@ -2,9 +2,9 @@ import json
 import socket
 
 import pytest
-from pydantic import ValidationError
+from typer.testing import CliRunner
 
-from core.settings import Settings
+from service import cli
 from tests.support.campus import PAGE, TEXT
 from tests.support.language_model import LanguageModel
 from tests.support.rhythm import claiming, run
@@ -115,8 +115,17 @@ def test_each_failure_is_retried_and_recorded_and_a_fallback_must_first_complete
         assert "## Dead model routes\n\n- silent: timeout\n- moved: http_307" in run(mia, "self-check")
 
 
-def test_a_fallback_in_another_zone_stops_the_server_from_starting(model, monkeypatch):
-    routes = {"local": model.endpoint(fallbacks=["cloud"]), "cloud": model.endpoint("cloud")}
-    monkeypatch.setenv("QUADRANGLE_MODELS", json.dumps(routes))
-    with pytest.raises(ValidationError, match="fallback cloud must be another model in the zone on-prem"):
-        Settings()
+@pytest.mark.parametrize(
+    ("routes", "cause"),
+    [
+        ({"a": {"fallbacks": ["b"]}, "b": {"zone": "cloud"}}, "fallback b must be another model in the zone on-prem"),
+        ({"a": {"url": "gpu1"}}, "QUADRANGLE_MODELS.a.url"),
+        ({"b": {}}, "QUADRANGLE_DEFAULT_MODEL"),
+        (None, "takes JSON"),
+    ],
+)
+def test_a_wrong_route_stops_the_server_and_is_named_without_its_key(model, tmp_path, routes, cause):
+    given = routes and json.dumps({name: model.endpoint(api_key="marrowfat", **more) for name, more in routes.items()})
+    variables = {"QUADRANGLE_MODELS": given or "{marrowfat", "QUADRANGLE_DEFAULT_MODEL": "a"}
+    ended = CliRunner().invoke(cli.app, ["recover", "a@example.edu", "--data", str(tmp_path)], env=variables)
+    assert (ended.exit_code, cause in ended.output, "marrowfat" in ended.output) == (1, True, False), ended.output
