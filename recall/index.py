@@ -26,6 +26,10 @@ Origin = Literal["event", "fact", "page", "decision", "commitment"]
 
 # The roles of the stated names that only an item's first passage has, since there can be hundreds.
 _FIRST_PASSAGE_ROLES = ("attendee", "invitee", "alias")
+# Each later passage repeats only this much of its item's context and other stated names, so that the index grows with
+# the sum of an item's parts and not with their product.
+_MAX_REPEATED_CONTEXT_CHARS = 300
+_MAX_REPEATED_NAMES = 5
 _INSERT_PASSAGES = insert(Passage).returning(col(Passage.source), col(Passage.part), col(Passage.id))
 _UPDATE_PARTITION_TOTALS = (
     update(IndexPartition)
@@ -120,14 +124,18 @@ def prepare_passages(item: IndexItem) -> list[PreparedPassage]:
         "actor": item.actor,
         "channel": item.channel,
         "type": item.type,
-        "tags": "".join(f" {fold_text(tag)} " for tag in item.tags),
     }
+    tags = "".join(f" {tag} " for tag in dict.fromkeys(map(fold_text, item.tags)))
+    repeated_context = item.context[:_MAX_REPEATED_CONTEXT_CHARS]
+    repeated_names = [name for name in item.names if name.role not in _FIRST_PASSAGE_ROLES][:_MAX_REPEATED_NAMES]
     prepared = []
     for part, text in enumerate(split_into_spans(item.text)):
-        terms = extract_terms(f"{item.context}\n{text}")
+        context = item.context if part == 0 else repeated_context
+        terms = extract_terms(f"{context}\n{text}")
         columns = {
             **item_columns,
             "part": part,
+            "tags": tags if part == 0 else "",
             "text": text,
             "length": len(terms),
             "slot": None,
@@ -135,7 +143,7 @@ def prepare_passages(item: IndexItem) -> list[PreparedPassage]:
             "dated": dates.TIME_WORDS.search(text.lower()) is not None,
         }
         term_counts = {term_key(partition, term): count for term, count in Counter(terms).items()}
-        names = [name for name in item.names if part == 0 or name.role not in _FIRST_PASSAGE_ROLES]
+        names = item.names if part == 0 else repeated_names
         prepared.append(PreparedPassage(columns, term_counts, find_mentions(text if item.has_prose else "", names)))
     return prepared
 

@@ -33,7 +33,7 @@ class Passage(TenantTable, table=True):
     - `slot` is set for a turn in a conversation. Consecutive turns have consecutive slots.
     - `asks` says that the text has a question, and `dated` that it mentions a time.
     - `channel` is an event's source, or the kind of wiki that a connector fetched a page from.
-    - `tags` has each tag between two spaces.
+    - `tags` has each of the item's tags between two spaces. Only an item's first passage needs to hold them.
     """
 
     __tablename__ = "passages"

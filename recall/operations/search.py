@@ -3,7 +3,8 @@
 from typing import Annotated
 
 from pydantic import Field
-from sqlalchemy import ColumnElement
+from sqlalchemy import ColumnElement, tuple_
+from sqlalchemy.orm import aliased
 from sqlmodel import and_, col, func, or_, select
 
 from core.schemas import Folder, Input, NoInput, Output, Timestamp, VaultName
@@ -55,7 +56,19 @@ class IndexStatus(Output):
     reason: str | None = Field(description="Why search is by keyword alone, if it is.")
 
 
-def _build_filters(args: SearchRequest) -> list[ColumnElement[bool]]:
+def _match_tag(tag: str, read_scope: ReadScope) -> ColumnElement[bool]:
+    """Build the condition that a passage's item has a tag, or a tag nested below it."""
+    folded_tag = fold_text(tag.removeprefix("#"))
+    first = aliased(Passage)
+    has_tag = col(first.tags).contains(f" {folded_tag} ", autoescape=True)
+    has_nested_tag = col(first.tags).contains(f" {folded_tag}/", autoescape=True)
+    tagged_items = select(first.store_id, first.origin, first.source).where(
+        col(first.store_id).in_(read_scope.vault_names), first.part == 0, or_(has_tag, has_nested_tag)
+    )
+    return tuple_(col(Passage.store_id), col(Passage.origin), col(Passage.source)).in_(tagged_items)
+
+
+def _build_filters(args: SearchRequest, read_scope: ReadScope) -> list[ColumnElement[bool]]:
     """Build a condition on passages for each filter that a search request sets."""
     filters = build_time_filters(args.since, args.until)
     if args.origin:
@@ -65,10 +78,7 @@ def _build_filters(args: SearchRequest) -> list[ColumnElement[bool]]:
     if args.type:
         filters.append(col(Passage.type) == args.type)
     if args.tag:
-        tag = fold_text(args.tag.removeprefix("#"))
-        has_tag = col(Passage.tags).contains(f" {tag} ", autoescape=True)
-        has_nested_tag = col(Passage.tags).contains(f" {tag}/", autoescape=True)
-        filters.append(or_(has_tag, has_nested_tag))
+        filters.append(_match_tag(args.tag, read_scope))
     if args.folder:
         filters.append(and_(Passage.origin == "page", within_folders(Passage.source, [args.folder])))
     return filters
@@ -98,7 +108,8 @@ def search_stores(call: Call, args: SearchRequest) -> SearchResponse:
     Name people and days as you would aloud ("what did Ada say last Tuesday"). The best results come first, with one
     result for each page.
     """
-    read_scope = ReadScope.for_caller(call, args.scope).where(*_build_filters(args))
+    read_scope = ReadScope.for_caller(call, args.scope)
+    read_scope = read_scope.where(*_build_filters(args, read_scope))
     result = search(call, read_scope, args.query, args.limit + _RUNNERS_UP)
     hits = []
     lines = []

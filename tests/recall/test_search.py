@@ -145,3 +145,12 @@ def test_common_terms_still_count_when_only_the_rare_ones_choose_the_candidates(
     record(campus.mia, "kestrel plover", "kestrel heron", *["plover"] * 8)
     monkeypatch.setattr("recall.keywords._MAX_POSTINGS_READ", 5)
     assert search(campus.mia, "plover kestrel") == ["kestrel plover", "kestrel heron"]
+
+
+def test_a_tag_selects_every_passage_of_its_page_and_no_other_page(campus):
+    filler = "## Section\n\n" + "Plain words fill this section. " * 20 + "\n\n"
+    for path, tag in (("tagged.md", "#racks/north"), ("other.md", "#rooms")):
+        campus.mia("pages.put", vault="me", path=path, content=f"{tag}\n\n{filler * 3}The kestrel nests here.")
+    [hit] = campus.mia.search("kestrel", tag="racks")
+    assert hit["path"] == "tagged.md"
+    assert "kestrel" in hit["text"]
