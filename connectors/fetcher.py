@@ -4,16 +4,18 @@ import math
 import re
 import time
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
 from datetime import datetime
 from email.utils import parsedate_to_datetime
+from functools import partial
 from typing import Any
 
 import httpx2
 from pydantic_core import from_json
 
 from core import limits
+from core.deadlines import call_with_deadline
 
 _MAX_REDIRECTS = 5
 _MAX_REQUESTS_PER_RUN = 300
@@ -207,29 +209,27 @@ class Fetcher:
         check_host(self._allowed_hosts, url)
         time.sleep(max(0, self._last_sent_at + self.request_interval_seconds - time.monotonic()))
         self._last_sent_at = time.monotonic()
-        reply_deadline = self._last_sent_at + _MAX_REPLY_SECONDS
         if get_origin(url) == self._authorized_origin:
             headers = {**headers, "Authorization": self._authorization}
+        request = self._client.build_request(method, url, headers=headers, data=form)
         try:
-            with self._client.stream(method, url, headers=headers, data=form) as response:
-                content = _read_body(response, url.host, reply_deadline)
+            return call_with_deadline(partial(self._fetch_reply, request), _MAX_REPLY_SECONDS)
+        except TimeoutError:
+            raise ConnectorError(f"{url.host} took more than {_MAX_REPLY_SECONDS} seconds to answer.") from None
         except httpx2.HTTPError as error:
             if "CERTIFICATE" in str(error):
                 raise ConnectorError(f"{url.host} has a certificate that this server does not trust.") from None
             raise ConnectorError(f"{url.host} gave no complete answer ({type(error).__name__}).") from None
-        return Reply(response.status_code, response.headers, content, url)
 
-
-def _read_body(response: httpx2.Response, host: str, deadline: float) -> bytes:
-    """Read and decompress a response's body, stopping as soon as it passes the size limit or the deadline."""
-    content = bytearray()
-    for chunk in response.iter_bytes():
-        content += chunk
-        if len(content) > limits.FETCHED_REPLY.maximum:
-            raise ReplyTooLarge(limits.FETCHED_REPLY.build_error(host).detail)
-        if time.monotonic() > deadline:
-            raise ConnectorError(f"{host} took more than {_MAX_REPLY_SECONDS} seconds to answer.")
-    return bytes(content)
+    def _fetch_reply(self, request: httpx2.Request) -> Reply:
+        """Send a request, and read and decompress its reply, stopping as soon as the reply passes the size limit."""
+        content = bytearray()
+        with closing(self._client.send(request, stream=True)) as response:
+            for chunk in response.iter_bytes():
+                content += chunk
+                if len(content) > limits.FETCHED_REPLY.maximum:
+                    raise ReplyTooLarge(limits.FETCHED_REPLY.build_error(request.url.host).detail)
+        return Reply(response.status_code, response.headers, bytes(content), request.url)
 
 
 def _parse_retry_wait(reply: Reply, now: datetime) -> float:

@@ -159,9 +159,11 @@ class Database:
         self.engine.dispose()
 
     def is_available(self) -> bool:
-        """Return whether the database answers a query."""
+        """Return whether the database answers a query, and whether PostgreSQL also accepts a write."""
         try:
             self.read_org_ids_by_slug()
+            if not self.is_sqlite:
+                engines.probe_postgresql_write(self.engine)
         except (SQLAlchemyError, psycopg.Error):
             return False
         return True

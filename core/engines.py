@@ -12,13 +12,15 @@ These execution options choose the kind of transaction:
 import select
 import sqlite3
 from pathlib import Path
-from typing import cast
+from typing import Any, cast
 
 import psycopg
 from psycopg.sql import quote
 from sqlalchemy import URL, Connection, Engine, create_engine, event, make_url
 from sqlalchemy.exc import DBAPIError, DisconnectionError, TimeoutError
 from sqlalchemy.pool import ConnectionPoolEntry
+
+from core.postgresql_watchdog import WatchedConnection
 
 # The PostgreSQL setting from which row-level security reads the transaction's tenant.
 TENANT_SETTING = "quadrangle.tenant"
@@ -28,6 +30,8 @@ EVERY_ORGANIZATION = "*"
 RESTRICTED_ROLE = "quadrangle_walled"
 
 _POOL_SIZE = 10
+# How long a call waits for another process's transaction, on either database.
+LOCK_TIMEOUT_SECONDS = 60
 
 _POSTGRESQL_MAX_EXTRA_CONNECTIONS = 30
 # Without the last three, a connection to a host that has vanished waits for a quarter of an hour or more.
@@ -43,7 +47,6 @@ _SHARED_LOCK_SQL = b"SELECT pg_advisory_xact_lock_shared(%s::bigint)"
 _SQLSTATE_PROGRAM_LIMIT_EXCEEDED = "54"
 
 _SQLITE_PRAGMAS = ("journal_mode=WAL", "synchronous=FULL", "foreign_keys=ON", "secure_delete=ON", "cache_size=-16000")
-_SQLITE_BUSY_TIMEOUT_SECONDS = 60
 _SQLITE_OUTAGE_ERRORS = ("SQLITE_BUSY", "SQLITE_CANTOPEN", "SQLITE_FULL", "SQLITE_IOERR")
 
 
@@ -62,11 +65,19 @@ def create_postgresql_engine(url: str) -> Engine:
         max_overflow=_POSTGRESQL_MAX_EXTRA_CONNECTIONS,
         pool_use_lifo=True,
     )
+    event.listen(engine, "do_connect", _open_watched_connection)
     event.listen(engine, "connect", _configure_postgresql_connection)
     event.listen(engine, "checkout", _reject_closed_connection)
     event.listen(engine, "begin", _begin_postgresql_transaction)
     event.listen(engine, "rollback", _commit_read_only_transaction)
     return engine
+
+
+def _open_watched_connection(
+    _dialect: object, _pool_entry: object, arguments: list[Any], parameters: dict[str, Any]
+) -> WatchedConnection:
+    """Open a connection for the pool that does not wait for a frozen server."""
+    return WatchedConnection.open(*arguments, **parameters)
 
 
 def _configure_postgresql_connection(connection: psycopg.Connection, pool_entry: ConnectionPoolEntry) -> None:
@@ -102,6 +113,7 @@ def _begin_postgresql_transaction(connection: Connection) -> None:
     statements = [f"BEGIN {' '.join(modes)}"]
     if "tenant" in options:
         statements += _build_tenant_statements(connection, options["tenant"])
+        statements.append(f"SET LOCAL lock_timeout = '{LOCK_TIMEOUT_SECONDS}s'")
     _execute_in_one_round_trip(connection, statements)
 
 
@@ -122,6 +134,12 @@ def set_tenant(connection: Connection, org_id: str) -> None:
     """
     if connection.dialect.name == "postgresql":
         _execute_in_one_round_trip(connection, _build_tenant_statements(connection, org_id))
+
+
+def probe_postgresql_write(engine: Engine) -> None:
+    """Write a row that does not outlive its transaction. This fails on a standby, and on a full disk."""
+    with engine.begin() as connection:
+        connection.exec_driver_sql("CREATE TEMPORARY TABLE readiness ON COMMIT DROP AS SELECT 1")
 
 
 def take_advisory_lock(connection: Connection, key: int, *, shared: bool) -> None:
@@ -158,7 +176,7 @@ def create_sqlite_engine(folder: Path) -> Engine:
         pool_size=_POOL_SIZE,
         max_overflow=-1,  # No limit.
         # Without an isolation level, the driver begins no transaction by itself.
-        connect_args={"isolation_level": None, "timeout": _SQLITE_BUSY_TIMEOUT_SECONDS},
+        connect_args={"isolation_level": None, "timeout": LOCK_TIMEOUT_SECONDS},
     )
     event.listen(engine, "connect", _configure_sqlite_connection)
     event.listen(engine, "begin", _begin_sqlite_transaction)

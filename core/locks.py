@@ -1,16 +1,34 @@
 """Named file locks, which exclude other threads and other processes, and are released if their process is killed."""
 
-from contextlib import AbstractContextManager, suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from filelock import FileLock, Timeout
 
+from core.errors import Unavailable
+
+MAX_WAIT_SECONDS = 600
 _POLL_INTERVAL_SECONDS = 0.005
+_RETRY_AFTER_SECONDS = 60
 
 
-def named_lock(data: Path, name: str) -> AbstractContextManager[object]:
-    """Return a context manager that waits for, and then holds, the lock called `name` in the data folder."""
-    return FileLock(_get_lock_path(data, name), poll_interval=_POLL_INTERVAL_SECONDS)
+@contextmanager
+def named_lock(data: Path, name: str) -> Iterator[None]:
+    """Wait for the lock called `name` in the data folder, and hold it for the block.
+
+    Raise `Unavailable` after a long wait, since the holder may be a process that has frozen.
+    """
+    lock = FileLock(_get_lock_path(data, name))
+    try:
+        lock.acquire(MAX_WAIT_SECONDS, _POLL_INTERVAL_SECONDS)
+    except Timeout:
+        message = "Other work on the same data has not finished. Try again later, or tell the operator."
+        raise Unavailable(message, retry_after=_RETRY_AFTER_SECONDS) from None
+    try:
+        yield
+    finally:
+        lock.release()
 
 
 class ProcessLock:

@@ -1,15 +1,16 @@
 """One request to an OpenAI-compatible Chat Completions API, made with the `openai` package."""
 
 import os
-import time
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 from typing import TYPE_CHECKING, Annotated, cast
 
 import httpx2
 from pydantic import AfterValidator, BaseModel, Field, ValidationError
 
 from core.clock import Clock
+from core.deadlines import call_with_deadline
 from core.settings import ModelEndpoint
 from llm import failures
 from llm.failures import EndpointError
@@ -94,7 +95,8 @@ def request_completion(endpoint: ModelEndpoint, prompt: Prompt, clock: Clock, *,
     schema = build_strict_schema(prompt.json_schema)
     try:
         with _open_client(endpoint) as client:
-            response = client.chat.completions.with_raw_response.create(
+            send = partial(
+                client.chat.completions.with_raw_response.create,
                 model=endpoint.model,
                 messages=[
                     {"role": "system", "content": prompt.instruction},
@@ -108,8 +110,9 @@ def request_completion(endpoint: ModelEndpoint, prompt: Prompt, clock: Clock, *,
                 max_completion_tokens=openai.omit if use_max_tokens else endpoint.output_tokens,
                 extra_headers=None if endpoint.api_key else {"Authorization": openai.omit},
             )
+            response = call_with_deadline(send, endpoint.timeout)
         return Completion.model_validate_json(response.content)
-    except openai.APITimeoutError:
+    except (TimeoutError, openai.APITimeoutError):
         raise EndpointError(failures.TIMEOUT) from None
     except openai.APIConnectionError as error:
         raise EndpointError(failures.UNREACHABLE, f"error={type(error.__cause__).__name__}") from None
@@ -126,11 +129,9 @@ def _open_client(endpoint: ModelEndpoint) -> "OpenAI":
     """
     from openai import OpenAI
 
-    deadline = time.monotonic() + endpoint.timeout
-
     def limit_body(response: httpx2.Response) -> None:
-        """Bound the size of a response's body, and the time that it may take."""
-        response.stream = _LimitedBody(cast(httpx2.SyncByteStream, response.stream), deadline)
+        """Bound the size of a response's body."""
+        response.stream = _LimitedBody(cast(httpx2.SyncByteStream, response.stream))
 
     return OpenAI(
         base_url=str(endpoint.url),
@@ -144,11 +145,10 @@ def _open_client(endpoint: ModelEndpoint) -> "OpenAI":
 
 
 class _LimitedBody(httpx2.SyncByteStream):
-    """A response's body that fails once it is too large or too late. HTTPX's own timeout restarts at every byte."""
+    """A response's body that fails once it is too large."""
 
-    def __init__(self, body: httpx2.SyncByteStream, deadline: float) -> None:
+    def __init__(self, body: httpx2.SyncByteStream) -> None:
         self._body = body
-        self._deadline = deadline
 
     def __iter__(self) -> Iterator[bytes]:
         size = 0
@@ -156,8 +156,6 @@ class _LimitedBody(httpx2.SyncByteStream):
             size += len(chunk)
             if size > _MAX_REPLY_BYTES:
                 raise EndpointError(failures.MALFORMED, f"bytes>{_MAX_REPLY_BYTES}")
-            if time.monotonic() > self._deadline:
-                raise EndpointError(failures.TIMEOUT)
             yield chunk
 
     def close(self) -> None:

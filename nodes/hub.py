@@ -3,11 +3,14 @@
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from typing import TypeVar
 
+import httpx2
 from pydantic import ValidationError
 from sqlmodel import func, select
 
+from core.deadlines import call_with_deadline
 from core.schemas import Output
 from nodes import protocol
 from nodes.models import SentMessage
@@ -36,6 +39,20 @@ class TokenRejected(HubUnavailable):
 
 class MessageRefused(Exception):
     """The hub will not accept this one message, however often it is sent."""
+
+
+class HubClient(Client):
+    """A client whose timeout covers a whole call, however slowly the hub's reply arrives."""
+
+    def __init__(self, url: str, token: str) -> None:
+        super().__init__(url, token, timeout=TIMEOUT_SECONDS)
+
+    def post(self, path: str, body: object, headers: dict[str, str]) -> httpx2.Response:
+        """Post `body` as JSON to a path on the hub and return the raw response."""
+        try:
+            return call_with_deadline(partial(super().post, path, body, headers), TIMEOUT_SECONDS)
+        except TimeoutError:
+            raise QuadrangleError("unreachable", f"Cannot reach {self.url}: timed out") from None
 
 
 @dataclass(frozen=True)

@@ -9,14 +9,13 @@ from sqlmodel import col, select
 
 from core.database import TenantSession
 from nodes import relaying, replicas, signals
-from nodes.hub import TIMEOUT_SECONDS, HubConnection, HubUnavailable, TokenRejected
+from nodes.hub import HubClient, HubConnection, HubUnavailable, TokenRejected
 from nodes.models import Uplink
 from nodes.protocol import HubState
 from policy import encryption
 from policy.call import Call
 from policy.feature import make_job_id
 from proposals.models import Proposal
-from quadrangle.client import Client
 from tenancy.hosting import find_hub_url
 
 LOCK_NAME = "sync"
@@ -59,7 +58,7 @@ def connect(call: Call, uplink: Uplink) -> Iterator[HubConnection]:
         raise HubUnavailable("This server's key has changed, so the node token cannot be read. Link again.")
     with call.read() as db:
         url = str(find_hub_url(db))
-    with Client(url, secret["token"], timeout=TIMEOUT_SECONDS) as client:
+    with HubClient(url, secret["token"]) as client:
         yield HubConnection(call, client)
 
 

@@ -1,13 +1,16 @@
 """Sends e-mail and chat messages, through Apprise, to the channels that the operator registered."""
 
 import re
+from functools import partial
 from urllib.parse import quote
 
+from core.deadlines import call_with_deadline
 from core.errors import Invalid
 from core.settings import Channel, Settings
 from policy.call import Call
 
 NO_CHANNEL = "none"
+_MAX_SEND_SECONDS = 120
 # The addresses that Apprise parses correctly. It reads o'hara@ as the name "o" and someone else's address, hara@.
 _SAFE_EMAIL = re.compile(r"[a-z0-9][a-z0-9._+-]*@[a-z0-9.-]+")
 # The Apprise services that show text as it is. Any other may act on markup, even in a message sent as plain text.
@@ -83,7 +86,11 @@ def send_message(channel: Channel, email: str, title: str, text: str, link: str 
     if chat_services:
         title = _break_markup(title)
         text = _break_markup(text)
-    return bool(sender.notify(text + link, title, body_format=apprise.NotifyFormat.TEXT))
+    notify = partial(sender.notify, text + link, title, body_format=apprise.NotifyFormat.TEXT)
+    try:
+        return bool(call_with_deadline(notify, _MAX_SEND_SECONDS))
+    except TimeoutError:
+        return False
 
 
 def _break_markup(text: str) -> str:

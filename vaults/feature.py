@@ -61,5 +61,7 @@ FEATURE = Feature(
     },
     startup=[lifecycle.recover_vaults],
     daily=[lifecycle.maintain_vaults],
-    due={lifecycle.recover_vaults: has_intents, mirrors.push_mirrors: mirrors.has_due_mirrors},
+    due={lifecycle.recover_vaults: has_intents},
+    jobs={mirrors.push_mirror: mirrors.list_due_jobs},
+    job_concurrency={mirrors.push_mirror: lambda _: mirrors.CONCURRENT_PUSHES},
 )

@@ -13,7 +13,7 @@ from sqlmodel import col, delete
 from core.errors import Invalid
 from policy.call import Call
 from vaults import history, last_reads, properties
-from vaults.git import BRANCH, FILE_MODES, IGNORE_OPERATOR_CONFIG, Repository, encode_lines
+from vaults.git import BRANCH, FILE_MODES, IGNORE_OPERATOR_CONFIG, MAX_COMMAND_SECONDS, Repository, encode_lines
 from vaults.models import PurgedObject, Refusal
 from vaults.pages import decode_text
 from vaults.paths import is_in_proposals
@@ -119,7 +119,14 @@ def _run_filter_repo(copy: Repository, folder: Path, texts: Sequence[str], paths
         options += ["--invert-paths", "--paths-from-file", "../paths", "--strip-blobs-with-ids", "../blobs"]
     environment = {name: value for name, value in os.environ.items() if not name.startswith("GIT_")}
     command = [sys.executable, "-P", "-m", "git_filter_repo", *options]
-    subprocess.run(command, cwd=copy.path, env=environment | IGNORE_OPERATOR_CONFIG, check=True, capture_output=True)
+    subprocess.run(
+        command,
+        cwd=copy.path,
+        env=environment | IGNORE_OPERATOR_CONFIG,
+        check=True,
+        capture_output=True,
+        timeout=MAX_COMMAND_SECONDS,
+    )
 
 
 def _find_proposal_blobs(repository: Repository, paths: Sequence[str]) -> list[str]:

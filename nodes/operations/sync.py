@@ -11,7 +11,7 @@ from core.errors import Conflict, Invalid, NotFound, Unavailable
 from core.paging import Listing, PageRequest, fetch_page
 from core.schemas import ById, Done, Input, NoInput, Output
 from nodes import edits, replicas, syncing, unsent_work
-from nodes.hub import TIMEOUT_SECONDS, HubConnection, HubUnavailable
+from nodes.hub import HubClient, HubConnection, HubUnavailable
 from nodes.models import SentMessage, UnsentWork, Uplink
 from nodes.protocol import HubState
 from policy import encryption
@@ -21,7 +21,6 @@ from policy.feature import parse_job_subject
 from policy.operation import operation
 from policy.resources import administration, own_account, own_store
 from proposals.models import Proposal
-from quadrangle.client import Client
 from quadrangle.errors import QuadrangleError
 from tenancy import token_format
 from tenancy.hosting import find_hub_url
@@ -109,7 +108,7 @@ def _contact_hub(call: Call, args: NewLink) -> tuple[str, HubState]:
     if token_org_id == call.caller.org_id:
         raise Invalid("token: is this server's own. Make it on the hub, and name the node's folder with --data.")
     try:
-        with Client(args.hub, args.token, timeout=TIMEOUT_SECONDS) as client:
+        with HubClient(args.hub, args.token) as client:
             return client.url, HubConnection(call, client).fetch_state()
     except (HubUnavailable, QuadrangleError) as error:
         raise Unavailable(str(error)) from None

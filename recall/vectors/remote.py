@@ -6,18 +6,25 @@ from collections.abc import Iterable, Sequence
 from qdrant_client import QdrantClient, models
 
 from core.database import in_batches
+from core.deadlines import call_with_deadline
 from core.settings import Settings
 from recall.vectors.qdrant import PARTITION_FIELD, Point, PointRange, unpack_vector
 
 COLLECTION_PREFIX = "quadrangle"
 _TIMEOUT_SECONDS = 5
+_MAX_REQUEST_SECONDS = 30
 _POINTS_PER_SCROLL = 10_000
 
 
 def connect(settings: Settings) -> QdrantClient:
     """Return a client for the configured Qdrant server."""
     api_key = settings.qdrant_api_key.get_secret_value() if settings.qdrant_api_key else None
-    return QdrantClient(url=settings.qdrant_url, api_key=api_key or None, timeout=_TIMEOUT_SECONDS)
+    # The environment's proxy could lead out of the server's zone.
+    client = QdrantClient(url=settings.qdrant_url, api_key=api_key or None, timeout=_TIMEOUT_SECONDS, trust_env=False)
+    client.http.client.add_middleware(
+        lambda request, send: call_with_deadline(lambda: send(request), _MAX_REQUEST_SECONDS)
+    )
+    return client
 
 
 class RemoteQdrant:

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 import httpx2
 
+from core.deadlines import call_with_deadline
 from core.errors import Unauthenticated, Unavailable
 from core.settings import IdentityProvider
 
@@ -66,8 +67,8 @@ class SignOnAttempt:
 
         metadata = self._fetch_metadata()
         try:
-            return self._exchange_code(metadata, code, now)
-        except httpx2.HTTPError:
+            return call_with_deadline(lambda: self._exchange_code(metadata, code, now), _TIMEOUT_SECONDS)
+        except (TimeoutError, httpx2.HTTPError):
             raise Unavailable("The identity provider gave no answer. Try again.") from None
         except (AuthlibBaseError, JoseError, LookupError, ValueError, TypeError) as error:
             error_code = str(getattr(error, "error", None) or "malformed")[:_MAX_ERROR_CODE_CHARS]
@@ -114,8 +115,8 @@ class SignOnAttempt:
         """Fetch the provider's discovery document, and check that it names the configured issuer."""
         url = f"{self.provider.issuer.rstrip('/')}/.well-known/openid-configuration"
         try:
-            metadata: _ProviderMetadata = _fetch_json(url)
-        except (httpx2.HTTPError, ValueError):
+            metadata: _ProviderMetadata = call_with_deadline(lambda: _fetch_json(url), _TIMEOUT_SECONDS)
+        except (TimeoutError, httpx2.HTTPError, ValueError):
             raise Unavailable("The identity provider cannot be reached. Try again, or tell the operator.") from None
         if metadata.get("issuer") != self.provider.issuer:
             raise Unavailable("The identity provider gives another issuer than the operator set. Tell the operator.")

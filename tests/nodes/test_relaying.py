@@ -3,7 +3,6 @@ from itertools import count
 import pytest
 
 from core.locks import named_lock
-from nodes import syncing
 from tests.support.campus import PAGE, TEXT
 from tests.support.rhythm import pass_time
 from vaults.vault import vault_lock_name
@@ -145,7 +144,7 @@ def test_a_slow_hub_is_given_up_on_and_what_it_took_late_is_not_sent_twice(serve
     propose(node.owner, "Slow")
     team_id = next(row["id"] for row in node.server.rows()["teams"])
     with monkeypatch.context() as patch, named_lock(server.settings.data, vault_lock_name(team_id)):
-        patch.setattr(syncing, "TIMEOUT_SECONDS", 1)
+        patch.setattr("nodes.hub.TIMEOUT_SECONDS", 1)
         assert "timed out" in node.owner.refused("unavailable", "sync.run")["detail"]
     node.sync()
     assert [proposal["summary"] for proposal in list_hub_proposals(campus)] == ["Slow"]

@@ -2,7 +2,7 @@ from datetime import timedelta
 
 import pytest
 
-from service.worker import run_due
+from service import worker
 from tests.support.callers import Checkout
 from tests.support.campus import PAGE
 
@@ -21,12 +21,19 @@ def server(start, tmp_path):
     return start(mirrors={"forge": forge, "desks": {**forge, "vaults": ["north/desk"]}})
 
 
+def push_mirrors(server):
+    """Run the waiting jobs that push to mirrors."""
+    for job in worker.list_waiting_jobs(server.dispatcher):
+        if job.operation == "mirrors.push":
+            assert worker.run_job(server.dispatcher, job)
+
+
 def test_a_mirror_follows_the_vault_through_a_purge_and_stops_at_its_zones(campus, server, remote):
     def write_and_read_mirror(content):
         """Write the page, run the due jobs, and return the page's content on the mirror."""
         campus.sam("pages.get", vault="platform", path=PAGE)
         campus.sam("pages.put", vault="platform", path=PAGE, content=content)
-        run_due(server.dispatcher)
+        push_mirrors(server)
         return remote.git("show", f"main:{PAGE}")
 
     campus.sam.refused("invalid", "mirrors.set", team="platform", remote="desks")
@@ -48,10 +55,10 @@ def test_a_mirror_follows_the_vault_through_a_purge_and_stops_at_its_zones(campu
 
 def test_commits_made_on_the_mirror_are_neither_overwritten_nor_taken_in(campus, server, remote):
     campus.sam("mirrors.set", team="platform", remote="forge")
-    run_due(server.dispatcher)
+    push_mirrors(server)
     campus.mia.clone("platform").commit({"stray.md": "A"}).git("push", str(remote.folder), "HEAD:main")
     campus.sam("pages.put", vault="platform", path=PAGE, content="Newer")
-    run_due(server.dispatcher)
+    push_mirrors(server)
     assert "commits that the vault lacks" in campus.sam("mirrors.get", team="platform")["failure"]
     assert remote.git("show", "main:stray.md") == "A"
     campus.sam.refused("not_found", "pages.get", vault="platform", path="stray.md")

@@ -5,7 +5,7 @@
 
 from vaults.git.objects import ABSENT_MODE, BRANCH, FILE_MODES, FOLDER_MODE, NO_COMMIT, Signature, TreeEntry
 from vaults.git.repository import OURS_LABEL, THEIRS_LABEL, Repository
-from vaults.git.runner import IGNORE_OPERATOR_CONFIG, GitError, encode_lines, encode_range
+from vaults.git.runner import IGNORE_OPERATOR_CONFIG, MAX_COMMAND_SECONDS, GitError, encode_lines, encode_range
 
 __all__ = [
     "ABSENT_MODE",
@@ -13,6 +13,7 @@ __all__ = [
     "FILE_MODES",
     "FOLDER_MODE",
     "IGNORE_OPERATOR_CONFIG",
+    "MAX_COMMAND_SECONDS",
     "NO_COMMIT",
     "OURS_LABEL",
     "THEIRS_LABEL",

@@ -19,6 +19,7 @@ OURS_LABEL = "the page now"
 THEIRS_LABEL = "the change"
 
 _REMOTE_CONFIG = {
+    "core.sshCommand": "ssh -o BatchMode=yes -o ConnectTimeout=30 -o ServerAliveInterval=10",
     "http.lowSpeedLimit": "1",
     "http.lowSpeedTime": "30",
     "http.followRedirects": "false",
@@ -60,7 +61,7 @@ class Repository(RepositoryReader):
         for number, (key, value) in enumerate(config.items()):
             environment[f"GIT_CONFIG_KEY_{number}"] = key
             environment[f"GIT_CONFIG_VALUE_{number}"] = value
-        return replace(self, environment=environment)
+        return replace(self, environment=environment, has_remote=True)
 
     def fetch(self) -> str:
         """Fetch the remote's branch and return its commit, without moving any ref."""

@@ -4,10 +4,12 @@ import errno
 import os
 import re
 import shutil
+import signal
 import subprocess
 import tempfile
+import threading
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import IO, Any, Self
@@ -16,6 +18,9 @@ from git.cmd import Git
 
 # The operator's own git settings must not change what a vault holds.
 IGNORE_OPERATOR_CONFIG = {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1"}
+
+# Long enough to send a full vault over a slow line.
+MAX_COMMAND_SECONDS = 1800
 
 _CONFIG_OPTIONS = ("-c", "core.fsync=all", "-c", "uploadpack.allowFilter=true", "-c", "gc.autoDetach=false")
 _BASE_ENVIRONMENT = {
@@ -48,11 +53,13 @@ class GitRunner:
         path: The repository's folder.
         environment: Extra environment variables for every command.
         cat_file: The long-lived object reader, inside `keep_cat_file_open`.
+        has_remote: Whether commands talk to a remote, through programs such as ssh that must end when git does.
     """
 
     path: Path
     environment: Mapping[str, str] = field(default_factory=dict)
     cat_file: Git | None = None
+    has_remote: bool = False
 
     def run(self, *arguments: str, stdin: bytes | IO[bytes] = b"") -> bytes:
         """Run a git command and return its standard output."""
@@ -63,8 +70,8 @@ class GitRunner:
     def stream(self, *arguments: str, stdin: bytes | IO[bytes] = b"", check: bool = True) -> Iterator[IO[bytes]]:
         """Start a git command and yield its standard output.
 
-        The end of the block waits for git, or kills it if the block raised. With `check`, a failed command then raises
-        `GitError`, or `OSError` if the disk is full.
+        The end of the block waits for git. Git is killed if the block raises, or after `MAX_COMMAND_SECONDS`. With
+        `check`, a failed command then raises `GitError`, or `OSError` if the disk is full.
         """
         with tempfile.TemporaryFile() as input_file:
             if isinstance(stdin, bytes):
@@ -77,17 +84,28 @@ class GitRunner:
             git: Any = Git(self.path)
             command = ["git", *_CONFIG_OPTIONS, *arguments]
             # GitPython ends the process when this handle is collected, so a variable keeps the handle alive.
-            handle = git.execute(command, istream=stdin, as_process=True, env=self._build_environment())
+            handle = git.execute(
+                command,
+                istream=stdin,
+                as_process=True,
+                env=self._build_environment(),
+                start_new_session=self.has_remote,
+            )
             process: subprocess.Popen[bytes] = handle.proc
             assert process.stdout is not None
+            deadline = threading.Timer(MAX_COMMAND_SECONDS, self._kill, [process])
+            deadline.daemon = True
+            deadline.start()
             try:
                 yield process.stdout
             except BaseException:
-                process.kill()
+                self._kill(process)
                 raise
             finally:
                 _, stderr = process.communicate()
-        if check and process.returncode:
+                deadline.cancel()
+        was_killed = process.returncode == -signal.SIGKILL
+        if was_killed or (check and process.returncode):
             raise self._build_error(arguments[0], process.returncode, stderr)
 
     @contextmanager
@@ -102,6 +120,14 @@ class GitRunner:
             yield replace(self, cat_file=cat_file)
         finally:
             cat_file.clear_cache()
+
+    def _kill(self, process: subprocess.Popen[bytes]) -> None:
+        """Kill git, and any program through which it talks to a remote, since that program holds git's pipes open."""
+        if self.has_remote:
+            with suppress(ProcessLookupError):
+                os.killpg(process.pid, signal.SIGKILL)
+        else:
+            process.kill()
 
     def _build_environment(self) -> dict[str, str]:
         """Return the environment variables for a git command in this repository."""

@@ -8,10 +8,10 @@ from sqlmodel.sql.expression import Select
 
 from core.database import TenantSession
 from core.errors import Invalid, Residency
-from core.schemas import ByTeam, Done, NoInput, Output, Slug
+from core.schemas import ById, ByTeam, Done, Output, Slug
 from core.settings import MirrorRemote
-from policy import audit
 from policy.call import Call
+from policy.feature import make_job_id, parse_job_subject
 from policy.operation import operation
 from policy.resources import administration, named_team
 from tenancy.models import Organization, Team
@@ -20,6 +20,8 @@ from vaults.git import BRANCH, GitError, Repository
 from vaults.models import Head, Mirror
 from vaults.vault import get_indexed_head, open_repository
 
+# A remote that hangs occupies one of these, and nothing else of the worker.
+CONCURRENT_PUSHES = 4
 _RETRY_INTERVAL = timedelta(minutes=10)
 _DIVERGED_MESSAGE = "The mirror has commits that the vault lacks. Merge them into the vault, or remove them there."
 _FAILED_MESSAGE = (
@@ -83,20 +85,24 @@ def set_mirror(call: Call, args: SetMirror) -> Done:
     return Done()
 
 
-@operation("mirrors.push", NoInput, "server.operate", administration, only="operator")
-def push_mirrors(call: Call, args: NoInput) -> Done:
-    """Push to each mirror that is behind its vault. A failed push is tried again after ten minutes."""
+@operation("mirrors.push", ById, "server.operate", administration, only="operator")
+def push_mirror(call: Call, args: ById) -> Done:
+    """Push to a mirror, if it is behind its vault. A failed push is tried again after ten minutes."""
+    store_id = parse_job_subject(args.id)
     with call.read() as db:
-        due_mirrors = db.exec(_select_due_mirrors(call.now)).all()
-    for mirror, head in due_mirrors:
-        failure = _push_mirror(call, mirror, head)
-        _record_attempt(call, mirror, head, failure)
+        due = db.exec(_select_due_mirrors(call.now).where(Mirror.store_id == store_id)).first()
+    if due is None:
+        return Done()
+    mirror, head = due
+    failure = _push_mirror(call, mirror, head)
+    _record_attempt(call, mirror, head, failure)
     return Done()
 
 
-def has_due_mirrors(db: TenantSession, now: datetime) -> bool:
-    """Return whether `mirrors.push` has work to do in this organization."""
-    return db.exec(_select_due_mirrors(now).limit(1)).first() is not None
+def list_due_jobs(db: TenantSession, now: datetime) -> list[str]:
+    """Return the job id of each mirror that has a push due."""
+    due_mirrors = db.exec(_select_due_mirrors(now))
+    return [f"{make_job_id(mirror.store_id, mirror.tried_at)} mirror" for mirror, _ in due_mirrors]
 
 
 def _select_due_mirrors(now: datetime) -> Select[Mirror, str]:
@@ -159,14 +165,12 @@ def _run_git_push(repository: Repository, head: str, mirrored_commit: str | None
 
 def _record_attempt(call: Call, mirror: Mirror, head: str, failure: str | None) -> None:
     """Audit a push on the team's chain, and store its result unless the team has changed its mirror meanwhile."""
-    with call.write() as db:
-        db.lock(mirror.store_id)
-        current = db.get(Mirror, mirror.store_id)
-        if current and current.remote == mirror.remote:
-            current.tried_at = call.now
-            current.failure = failure
-            if not failure:
-                current.commit = head
-        outcome = "conflict" if failure else "ok"
-        audit_fields = {"chain": mirror.store_id, "resource": mirror.remote, "outcome": outcome}
-        audit.append_entries(db, [call.audit_entry.model_copy(update=audit_fields)])
+    call.audit_entry.chain = mirror.store_id
+    call.audit_entry.resource = mirror.remote
+    call.audit_entry.outcome = "conflict" if failure else "ok"
+    current = call.transaction().get(Mirror, mirror.store_id)
+    if current and current.remote == mirror.remote:
+        current.tried_at = call.runtime.clock()
+        current.failure = failure
+        if not failure:
+            current.commit = head

@@ -192,6 +192,7 @@ INPUTS = {
     "channels.test": {"name": "mail"},
     "deliveries.send": {"id": "absent"},
     "connectors.start": {"id": "absent"},
+    "mirrors.push": {"id": "absent"},
     "connectors.create": lambda world, _: preparation.build_connector_input(world),
     "connectors.create:team": lambda world, _: preparation.build_connector_input(world) | TEAM,
     "connectors.update": partial(preparation.prepare_personal_connector, token=INPUT),
