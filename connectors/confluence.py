@@ -6,13 +6,14 @@ A sync cycle lists the version of every page, and fetches the pages that have ch
 import base64
 import re
 from abc import ABC, abstractmethod
+from collections.abc import Collection
 from datetime import datetime
 from typing import Any, NamedTuple
 from urllib.parse import quote, unquote
 
 import httpx2
 
-from connectors import documents
+from connectors import confluence_restrictions, documents
 from connectors.fetcher import ConnectorError, ReplyTooLarge
 from connectors.sync_run import SyncRun
 from connectors.wiki_pages import WikiPage
@@ -23,6 +24,8 @@ _PageJson = dict[str, Any]
 _SPACE_URL = re.compile(r"(.*?)/(?:spaces|display)/([^/?#]+)(?<!\.action)(?:[/?#].*)?")
 _INCLUDE_MACRO = re.compile(r"""data-macro-name=["'][\w-]*include""")
 _PAGES_PER_REQUEST = 250
+# The version under which a restricted page is left out, so that it is fetched once the restriction is lifted.
+_RESTRICTED_VERSION = "restricted"
 
 
 class SpaceAddress(NamedTuple):
@@ -76,36 +79,49 @@ class _Space(ABC):
         """Start or continue a sync cycle: list the pages, store those that changed, and remove those that are gone."""
         run = self.run
         if not run.cycle_id:
-            run.start_cycle(new_id(), cursor=None, listed=False)
+            run.start_cycle(new_id(), cursor=None, listed=False, **{confluence_restrictions.ANCESTORS_KEY: {}})
         while not run.state["listed"]:
             cursor = run.state["cursor"]
             pages, next_cursor = self.list_pages(cursor)
             versions_by_id = {str(page["id"]): _get_version(page) for page in pages}
+            withheld_ids = self._find_withheld_ids(versions_by_id)
+            versions_by_id |= dict.fromkeys(withheld_ids, _RESTRICTED_VERSION)
             for page_id in documents.find_outdated_keys(run, versions_by_id):
-                self._refresh_page(page_id)
+                self._refresh_page(page_id, is_withheld=page_id in withheld_ids)
             documents.mark_listed(run, versions_by_id)
             is_last_batch = not pages or next_cursor in (None, cursor)
             run.save_state(cursor=next_cursor, listed=is_last_batch)
         # A deletion during the listing shifts the pages after it, so a page that was not listed may still exist.
         for page_id in documents.find_unlisted_keys(run):
-            self._refresh_page(page_id)
+            self._refresh_page(page_id, is_withheld=bool(self._find_withheld_ids([page_id])))
 
-    def _refresh_page(self, page_id: str) -> None:
+    def _find_withheld_ids(self, page_ids: Collection[str]) -> set[str]:
+        """Return those of the pages that are kept from a team. A person gets all that their own credential reads."""
+        if self.run.call.store.is_personal:
+            return set()
+        return confluence_restrictions.find_restricted_ids(self.run, self.site_url, page_ids)
+
+    def _refresh_page(self, page_id: str, *, is_withheld: bool) -> None:
         """Fetch a page and store it, or remove the stored copy if the page has left the space."""
         run = self.run
         try:
             page = self.fetch_page(page_id)
         except (ReplyTooLarge, _RenderError):
             # One page must not hold up the others. Its row has no version, so the page is tried again in each cycle.
-            documents.save_page(
-                run, WikiPage(page_id, version="", title="", url="", changed_at=run.call.now, html=None)
-            )
+            self._leave_out(page_id, version="")
             return
         if page is None:
             with run.write() as db:
                 documents.remove_documents(db, run.connector, [page_id])
-            return
-        documents.save_page(run, self._build_wiki_page(page_id, page))
+        elif is_withheld:
+            self._leave_out(page_id, _RESTRICTED_VERSION)
+        else:
+            documents.save_page(run, self._build_wiki_page(page_id, page))
+
+    def _leave_out(self, page_id: str, version: str) -> None:
+        """Replace any stored copy of a page with a row that has no content."""
+        page = WikiPage(page_id, version=version, title="", url="", changed_at=self.run.call.now, html=None)
+        documents.save_page(self.run, page)
 
     def _build_wiki_page(self, page_id: str, page: _PageJson) -> WikiPage:
         """Convert a page from the form in which either edition's API returns it."""

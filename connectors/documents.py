@@ -107,7 +107,7 @@ def save_page(run: SyncRun, page: WikiPage) -> None:
     call = run.call
     connector = run.connector
     title = excerpt(call.runtime.screener.redact_text(sanitize_text(page.title)), _MAX_TITLE_CHARS) or "Untitled"
-    text = screen_markdown(call, convert_to_markdown(page, title))
+    text = screen_markdown(call, convert_to_markdown(page, title, keep_includes=call.store.is_personal))
     path = _build_path(connector, title, page.key)
     document = Document(
         connector_id=connector.id,

@@ -36,10 +36,11 @@ class WikiPage:
     html: str | None
 
 
-def convert_to_markdown(page: WikiPage, title: str) -> str:
+def convert_to_markdown(page: WikiPage, title: str, *, keep_includes: bool) -> str:
     """Return the page as Markdown, with `title`, its address and its date as properties.
 
-    Return an empty string if the page has no body, is too large, or is nested too deeply.
+    Without `keep_includes`, text from other pages is dropped, since those pages may be restricted. Return an
+    empty string if the page has no body, is too large, or is nested too deeply.
     """
     if page.html is None or len(page.html) > _MAX_HTML_CHARS:
         return ""
@@ -47,6 +48,9 @@ def convert_to_markdown(page: WikiPage, title: str) -> str:
     for link in soup("a", href=_ROOT_RELATIVE_LINK):
         link["href"] = urljoin(page.url, "/") + str(link["href"]).removeprefix("/")
     _replace_widgets_with_text(soup)
+    if not keep_includes:
+        for include in soup.select('[data-macro-name$="include"]'):
+            include.string = "(Included from another page.)"
     # An escaped underscore would hide a token from screening.
     converter = MarkdownConverter(
         heading_style="atx", bullets="-", strip=["img"], escape_underscores=False, escape_asterisks=False

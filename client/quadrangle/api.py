@@ -3252,7 +3252,7 @@ class _Commitments(_Group):
 class _Connectors(_Group):
     def create(self, **fields: Unpack[ConnectorsCreateFields]) -> ConnectorsCreateReply:
         """Follow a Confluence space, a Teams channel, a calendar or a feed. With `team`, a steward attaches a space,
-        and every member can then search all of it that the credential can read."""
+        and every member can then search its pages that are not restricted."""
         return cast(ConnectorsCreateReply, self._call("connectors.create", **fields))
 
     def delete(self, **fields: Unpack[ConnectorsDeleteFields]) -> ConnectorsDeleteReply:

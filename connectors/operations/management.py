@@ -87,7 +87,7 @@ class ConnectorEntry(Output):
     folder: str | None = Field(description="For a Confluence space, the folder in which pages.list shows its pages.")
     items: int = Field(description="How many pages, feed items or appointments the connector holds.")
     left_out: int = Field(
-        description="How many pages were too large or blocked by screening, or how many appointments were unreadable."
+        description="How many pages were too large, restricted or blocked, or how many appointments were unreadable."
     )
     unfinished: bool = Field(description="Whether the connector has more to fetch, and continues at `next_at`.")
     synced_at: datetime | None
@@ -139,7 +139,7 @@ def list_connectors(call: Call, args: ForOwnerOrTeam) -> Listing[ConnectorEntry]
 def create_connector(call: Call, args: NewConnector) -> ConnectorSetup:
     """Follow a Confluence space, a Teams channel, a calendar or a feed.
 
-    With `team`, a steward attaches a space, and every member can then search all of it that the credential can read.
+    With `team`, a steward attaches a space, and every member can then search its pages that are not restricted.
     """
     if args.team and (args.private or not KINDS[args.kind].is_wiki):
         raise Invalid("team: only a Confluence space can be attached to a team, and it cannot be private.")

@@ -238,3 +238,32 @@ def test_a_sync_finishes_even_if_the_pages_that_are_always_fetched_take_several_
         status = linked.mia("connectors.sync", name="wiki")
     assert status["items"] == 5
     assert status["unfinished"] is False
+
+
+@ON_CLOUD_AND_DATA_CENTER
+def test_a_team_gets_no_page_that_is_restricted_or_below_a_restricted_one(linked):
+    def sync_titles():
+        linked.sam("connectors.sync", team="platform", name="wiki")
+        return sorted(page_titles(linked.mia, "platform"))
+
+    linked.wiki.parents = {"2": "1", "3": "2", "5": "4"}
+    linked.wiki.restricted = {"1"}
+    linked.sam("connectors.create", team="platform", **linked.fields)
+    assert sync_titles() == ["Page 4", "Page 5"]
+    assert not linked.mia.search("curlew")
+
+    linked.wiki.restricted = {"5"}
+    assert sync_titles() == ["Page 1", "Page 2", "Page 3", "Page 4"]
+    assert not linked.mia.search("egret")
+    assert linked.sam.listed("connectors.list", team="platform")[0]["left_out"] == 1
+
+    linked.mia("connectors.create", **linked.fields)
+    assert linked.mia("connectors.sync", name="wiki")["items"] == 5
+
+
+def test_a_team_gets_no_text_that_a_page_includes_from_another(linked):
+    linked.wiki.put(1, "Rota", '<p>The petrel is on call.</p><div data-macro-name="include"><p>Fulmar pay</p></div>')
+    linked.sam("connectors.create", team="platform", **linked.fields)
+    linked.sam("connectors.sync", team="platform", name="wiki")
+    assert linked.mia.search("petrel")
+    assert not linked.mia.search("fulmar")

@@ -15,7 +15,8 @@ class _Confluence(Site):
     """The pages, authentication and routing that both editions share.
 
     `cap` is the maximum number of rows in a reply. With `anonymous`, wrong credentials get no 401: the caller is a
-    visitor who sees no space and no page.
+    visitor who sees no space and no page. `parents` has the parent's id by a page's id, and `restricted` the ids that
+    have a view restriction of their own.
     """
 
     USER = "reader@example.edu"
@@ -27,6 +28,8 @@ class _Confluence(Site):
         self.cap = 2
         self.anonymous = False
         self.pages = {}
+        self.parents = {}
+        self.restricted = set()
         self.base = self.url + self.CONTEXT
         self.now = datetime(2030, 3, 11, 8, tzinfo=UTC)
         self.space_url = self.base + self.HOME
@@ -47,6 +50,9 @@ class _Confluence(Site):
         is_authenticated = request.headers["Authorization"] == self._build_authorization()
         if not (is_authenticated or self.anonymous):
             return self._build_error(401, "UNAUTHORIZED")
+        restrictions = self._get_restrictions(request)
+        if restrictions and is_authenticated:
+            return 200, {}, restrictions
         if request.method != "GET" or not request.path.startswith(self.CONTEXT + self.API):
             return 404, {"Content-Type": "text/html"}, b"<h1>No such page</h1>"
         spaces = SPACES if is_authenticated else {}
@@ -56,6 +62,31 @@ class _Confluence(Site):
             return self._get(route, request.query, spaces, pages) or self._build_error(404, "NOT_FOUND")
         except ValueError:
             return self._build_error(400, "INVALID_REQUEST_PARAMETER")
+
+    def _get_restrictions(self, request):
+        """Return the body for a request that both editions answer about restrictions, or None for any other."""
+        route = request.path.removeprefix(f"{self.CONTEXT}/rest/api/content/")
+        own_route = re.fullmatch(r"(\d+)/restriction/byOperation/read", route)
+        if own_route and own_route[1] in self.pages:
+            return self._render_restriction(own_route[1])
+        if route != "search":
+            return None
+        rows = []
+        for id in re.findall(r"\d+", request.query["cql"]):
+            if id in self.pages and self.pages[id].status == "current":
+                restrictions = {"read": self._render_restriction(id)}
+                rows.append({"id": id, "ancestors": self._list_ancestors(id), "restrictions": restrictions})
+        return {"results": rows[: self.cap]}
+
+    def _list_ancestors(self, id):
+        """Return a page's ancestors, the topmost first."""
+        parent = self.parents.get(id)
+        return [*self._list_ancestors(parent), {"id": parent}] if parent else []
+
+    def _render_restriction(self, id):
+        """Return a page's own view restriction."""
+        groups = [{"type": "group", "name": "managers"}] if id in self.restricted else []
+        return {"operation": "read", "restrictions": {"user": {"results": []}, "group": {"results": groups}}}
 
 
 class Cloud(_Confluence):
