@@ -5,6 +5,7 @@ from core.settings import IdentityProvider
 from tenancy.sign_in.openid import Claims
 
 _GOOGLE_ISSUER = "https://accounts.google.com"
+_GMAIL_DOMAINS = ("gmail.com", "googlemail.com")
 
 
 def check_admissible(provider: IdentityProvider, email: str) -> None:
@@ -14,15 +15,18 @@ def check_admissible(provider: IdentityProvider, email: str) -> None:
 
 
 def check_hosted_domain(provider: IdentityProvider, email: str, claims: Claims) -> None:
-    """Raise `Forbidden` if the address is in a listed domain, but the organization does not manage its account.
+    """Raise `Forbidden` unless the account that signed in is managed by whoever runs the address's domain.
 
     Anyone who could once read an address's mail can keep a personal Google account with that address. Only the `hd`
-    claim shows a managed account, so Google must send it. Another provider's claim is checked if there is one.
+    claim shows a managed account, so Google must send it for any address but its own. For an address in a listed
+    domain, the claim must name a listed domain. Another provider's claim is checked if there is one.
     """
-    needs_claim = provider.issuer == _GOOGLE_ISSUER or "hd" in claims
-    if not needs_claim or not _has_listed_domain(provider, email):
-        return
-    if str(claims.get("hd", "")).lower() not in provider.domains:
+    is_google = provider.issuer == _GOOGLE_ISSUER
+    if _has_listed_domain(provider, email) and (is_google or "hd" in claims):
+        is_managed = str(claims.get("hd", "")).lower() in provider.domains
+    else:
+        is_managed = not is_google or bool(claims.get("hd")) or email.rpartition("@")[2] in _GMAIL_DOMAINS
+    if not is_managed:
         raise Forbidden("Your organization does not manage the account that you signed in with. Use your work account.")
 
 

@@ -31,7 +31,9 @@ def test_google_must_say_that_the_organization_manages_the_account(claims):
         check_hosted_domain(PROVIDER, "zoe@north.example.edu", claims)
 
 
-def test_a_guest_from_another_domain_needs_no_hosted_domain():
-    check_hosted_domain(PROVIDER, "guest@south.example.edu", {})
-    with pytest.raises(Forbidden):
-        check_hosted_domain(PROVIDER, "guest@north.example.edu", {})
+@pytest.mark.parametrize("provider", [PROVIDER, IdentityProvider(**GOOGLE)], ids=["with domains", "without"])
+def test_a_personal_google_account_stands_only_for_a_gmail_address(provider):
+    check_hosted_domain(provider, "guest@gmail.com", {})
+    check_hosted_domain(provider, "guest@south.example.edu", {"hd": "south.example.edu"})
+    with pytest.raises(Forbidden, match="does not manage"):
+        check_hosted_domain(provider, "guest@south.example.edu", {})
