@@ -16,6 +16,7 @@ _REMOTE_ADDRESS = re.compile(r"[a-z][a-z0-9+]*://|[\w.-]+@[\w.-]+:")
 # The endings of the server's push warnings that are passed on to the person.
 _SERVER_ADVICE_ENDINGS = ("Rename it.", "delete them.", "Save it again.")
 _IMPORT_COMMIT_MESSAGE = "Import the vault"
+_LFS_POINTER_LINE = "^version https://git-lfs.github.com/spec/v1$"
 _MAX_LISTED_CONFLICTS = 10
 
 
@@ -44,6 +45,7 @@ def import_vault(client: Client, source: str, vault: str, *, history: bool) -> d
     """Push a folder or a repository to a vault, and return a report of what was imported and what screening found."""
     with open_scratch_repository(client, vault) as repository:
         commit, notes = _load_source(repository, source, history=history)
+        notes += _describe_lfs_pointers(repository, commit)
         files = repository.list_files(commit)
         commit_count = repository.count_commits(commit)
         merged_commit = _merge_with_vault(repository, commit)
@@ -92,6 +94,13 @@ def _load_source(repository: ScratchRepository, source: str, *, history: bool) -
     if not history:
         commit = repository.run("commit-tree", f"{commit}^{{tree}}", "-m", _IMPORT_COMMIT_MESSAGE)
     return commit, notes
+
+
+def _describe_lfs_pointers(repository: ScratchRepository, commit: str) -> list[str]:
+    """Return a note for each file of which the commit holds only a Git LFS pointer."""
+    matches = repository.run_unchecked("grep", "-z", "--files-with-matches", "-e", _LFS_POINTER_LINE, commit).stdout
+    paths = [match.removeprefix(f"{commit}:") for match in matches.split("\0") if match]
+    return [f"Only a Git LFS pointer was imported. Add the file itself with git: {path}" for path in paths]
 
 
 def _commit_folder(repository: ScratchRepository, folder: Path) -> tuple[str, list[str]]:

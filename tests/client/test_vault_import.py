@@ -48,3 +48,10 @@ def test_a_folder_comes_without_local_state_is_left_as_it_was_and_overwrites_not
     assert campus.mia("pages.get", vault="me", path="a.md")["content"] == "One\r\n"
     assert sorted(folder.rglob("*")) == before
     assert "neither a folder" in quadrangle(campus.mia, "vault", "import", tmp_path / "absent", "me", status=1)
+
+
+def test_the_report_names_a_file_that_is_only_an_lfs_pointer(campus, quadrangle, tmp_path):
+    pointer = f"version https://git-lfs.github.com/spec/v1\noid sha256:{'0' * 64}\nsize 12345\n"
+    source = create_repository(tmp_path / "source").commit({"plan.png": pointer, "plan.md": "![[plan.png]]\n"})
+    report = json.loads(quadrangle(campus.mia, "vault", "import", source.folder, "me", "--json"))
+    assert report["notes"] == ["Only a Git LFS pointer was imported. Add the file itself with git: plan.png"]
