@@ -21,7 +21,7 @@ from core.ids import new_id
 
 _PageJson = dict[str, Any]
 
-_SPACE_URL = re.compile(r"(.*?)/(?:spaces|display)/([^/?#]+)(?<!\.action)(?:[/?#].*)?")
+_SPACE_URL = re.compile(r"(.*?)/(?:spaces|display)/([^/?#]++)(?<!\.action)(?:[/?#].*)?", re.DOTALL)
 _INCLUDE_MACRO = re.compile(r"""data-macro-name=["'][\w-]*include""")
 _PAGES_PER_REQUEST = 250
 # The version under which a restricted page is left out, so that it is fetched once the restriction is lifted.

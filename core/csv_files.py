@@ -23,7 +23,7 @@ _MAX_ROWS_SEARCHED_FOR_HEADINGS = 10
 _SEPARATORS = (",", ";", "\t")
 _INVISIBLE_CHARACTER = re.compile("[\u200b\u200e\u200f\u202a-\u202e\u2060\ufeff]")
 _FORMULA_AT_START = re.compile(r"[\s\x00-\x1f]*[=+\-@\uff1d\uff0b\uff0d\uff20]|[\t\r\n]")
-_FORMULA_AFTER_SEPARATOR = re.compile(r"(?<=[;\t\n])(?=\s*[=+\-@])")
+_FORMULA_AFTER_SEPARATOR = re.compile(r"(?<=[;\t\n])(?=[^\S\t\n]*+[=+\-@])")
 
 
 class _Row(NamedTuple):

@@ -16,7 +16,7 @@ Edit = tuple[int, int, Sequence[Fragment]]
 _MAX_TOKENS_COMPARED_EXACTLY = 2000
 # A shorter line that the page also has is as likely to have been typed as copied.
 _MIN_COPIED_LINE_CHARS = 12
-_LINE_BREAK_PATTERN = r"\s*\n\s*"
+_LINE_BREAK_PATTERN = r"(?:(?<!\s)[^\S\n]++)?\n\s*"
 _ELLIPSIS = "…"
 _EDIT_SEPARATOR = f" {_ELLIPSIS} "
 

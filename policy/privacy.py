@@ -13,8 +13,11 @@ _PRIVATE_HASHTAG = re.compile(r"(?<![\w/&#\\])(?<!\]\()(?<!\[\[)#(?:private|1on1
 # A YAML key and its colon, at the start of a line or inside `{...}`. The key's name replaces `%s`.
 _PROPERTY_KEY = r"""(?:^|[{,])[ \t]*+["']?%s["']?[ \t]*:"""
 # `private: true`, in which white space, comments, YAML tags and anchors may come before the value.
+# Those end at the next such key, so that no text is read once for each key.
+_PRIVATE_KEY = _PROPERTY_KEY % "private"
 _PRIVATE_PROPERTY = re.compile(
-    _PROPERTY_KEY % "private" + r"""(?:\s|#.*|[!&]\S+)*+["']?(?:true|yes|on)\b""", re.IGNORECASE | re.MULTILINE
+    rf"""{_PRIVATE_KEY}(?:\s|#(?:(?!{_PRIVATE_KEY}).)*|[!&](?:(?!{_PRIVATE_KEY})\S)+)*+["']?(?:true|yes|on)\b""",
+    re.IGNORECASE | re.MULTILINE,
 )
 # The `tags` property with its whole value, which is either a list in brackets or runs on over the following lines.
 _TAGS_PROPERTY = re.compile(

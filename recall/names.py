@@ -65,7 +65,7 @@ _ATTACHMENT = re.compile(r"\.(?:png|jpe?g|gif|svg|webp|pdf|mp[34]|docx|xlsx|pptx
 _LINKED_FILE = re.compile(r"[(/]([^()/\s#]{1,120})\.(?:md|html)(?:#[^()\s]{0,200})?\)")
 _WHOLE_LINK = re.compile(r"\[\[[^\[\]\n]{1,500}\]\]")
 _NON_PROSE = re.compile(r"```.*?(?:```|\Z)|`[^`\n]{0,200}`|https?://\S+|^#{1,6} [^\n]*", re.DOTALL | re.MULTILINE)
-_SENTENCE_START = re.compile(r"(?:\A|[\n.!?:|>*\"(\[-])[\s*_]*\Z")
+_SENTENCE_START = re.compile(r"(?:\A|[\n.!?:|>*\"(\[-])[\s*_]{0,24}\Z")
 # For each kind, the words just before a name, and the words just after it, that reveal the kind.
 _CUES: dict[EntityKind, tuple[re.Pattern[str], re.Pattern[str]]] = {
     "person": (

@@ -2,7 +2,9 @@
 
 import re
 
-_DEGREES = re.compile(r"(?:,? (?:ph\.?d|dphil|msc|bsc|mba|esq|obe|mbe|cbe)\.?|, (?:m\.?d|rn|cissp|pmp)\.?)+\Z", re.I)
+_DEGREES = re.compile(
+    r"(?:,? (?:ph\.?d|dphil|msc|bsc|mba|esq|obe|mbe|cbe)\.?|, (?:m\.?d|rn|cissp|pmp)\.?){1,9}\Z", re.I
+)
 _ADDRESS_OR_PRONOUNS = re.compile(r" ?(?:<[^<>]*>|\([^()@ ]+@[^() ]+\)|\((?:s?he|they) ?/[a-z/ ]{2,20}\))", re.I)
 _ADDRESS = re.compile(r"[\w.+'-]{1,64}@[\w-]{1,63}(?:\.[\w-]{1,63}){1,8}")
 # What stays at the end of a name when its family name moves: "Jr." and a qualifier in brackets.

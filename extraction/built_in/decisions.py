@@ -26,7 +26,8 @@ CUE = re.compile(
 # A recap of an earlier meeting is taken to last this many sentences.
 MAX_RECAP_SENTENCES = 2
 
-_ADVERBS = r"(?: (?:also|all|just|now|finally|already|therefore|then|both|ultimately|unanimously|definitely|actually))*"
+_ADVERB = r"also|all|just|now|finally|already|therefore|then|both|ultimately|unanimously|definitely|actually"
+_ADVERBS = rf"(?: (?:{_ADVERB})){{0,4}}"
 _GROUP = r"(?:we|(?:the|our) (?:[\w-]+ ){0,2}(?:team|group|committee|board|council)|the (?-i:[A-Z]{2,5})|everyone)"
 _HAVE = rf"{_ADVERBS}(?:'ve|'s| have| has)?{_ADVERBS}"
 _DECIDED = r"decided,? (?:not to|to|on|that|against|(?=we |the ))"

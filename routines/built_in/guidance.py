@@ -16,7 +16,9 @@ from vaults.operations.pages import get_page
 GUIDANCE_PATH = "Guidance.md"
 MAX_MODEL_RULES_CHARS = 3000
 
-_DO_NOT_DRAFT_RULE = re.compile(r"^[-*] Do not draft for (\S+?/.*?\.md|\S+?)\.?(?:\s|$)", re.MULTILINE | re.IGNORECASE)
+_DO_NOT_DRAFT_RULE = re.compile(
+    r"^[-*] Do not draft for ([^\s/]++/.*?\.md|\S+?)\.?(?:\s|$)", re.MULTILINE | re.IGNORECASE
+)
 _HEADING_RULE = re.compile(r'^[-*] In (\S.*?), add under ["“](.+?)["”]', re.MULTILINE | re.IGNORECASE)
 _ADDED_DIFF_LINE = re.compile(r"^\+(.*)", re.MULTILINE)
 

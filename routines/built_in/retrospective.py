@@ -28,7 +28,7 @@ PROMPT_CUTOFF_CHARS = 1000
 _CORRECTION = re.compile(
     r"(?:no[,.!] +|please )?(?:from now on|in (?:the )?future|always|never(?! mind)|stop \w+ing)\b", re.IGNORECASE
 )
-_SUBHEADING = re.compile(r"^#{2,6} +(.*\S)", re.MULTILINE)
+_SUBHEADING = re.compile(r"^#{2,6} ++(.*\S)", re.MULTILINE)
 _PLAIN_PROJECT_NAME = re.compile(r"[\w .-]{1,60}")
 
 

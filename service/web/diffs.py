@@ -9,8 +9,8 @@ from typing import Literal, NamedTuple
 
 import regex
 
-_HUNK_HEADER = re.compile(r"@@ -(?P<old_start>\d+)\S* \+(?P<new_start>\d+)")
-_HEADER_AND_CONTEXT = re.compile(r"@@ -\S+ \+(?P<new_start>\d+).*\n(?P<context>(?: .*\n)*)")
+_HUNK_HEADER = re.compile(r"@@ -(?P<old_start>\d++)\S* \+(?P<new_start>\d+)")
+_HEADER_AND_CONTEXT = re.compile(r"@@ -\S+ \+(?P<new_start>\d++).*\n(?P<context>(?: .*\n)*)")
 # A word, a run of spaces, or any other single character. Chinese and Japanese are compared by character.
 _WORD = regex.compile(r"(?V1)[\w--[\p{Han}\p{Hiragana}\p{Katakana}]]+|[ \t]+|\X")
 # Comparing is quadratic, so past this many pairs of words the rest of a diff is shown without marks.

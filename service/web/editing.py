@@ -27,7 +27,7 @@ _STARTER_LABELS = {
     "tech-stack": "Technology",
     "proposals": "Suggestion",
 }
-_LINE_AND_ENDING = re.compile(r"([^\r\n]*)(\r\n|\r|\n)")
+_LINE_AND_ENDING = re.compile(r"(?<![^\r\n])([^\r\n]*+)(\r\n|\r|\n)")
 
 
 def restore_line_endings(text: str, original: str) -> str:

@@ -107,7 +107,7 @@ def _normalize_document(content: bytes, encoding: str) -> bytes:
     """Return an iCalendar document as UTF-8 with unfolded CRLF lines and no alarms, refusing a truncated document."""
     # Lines are unfolded before they are decoded, since a fold may fall inside a character.
     text = re.sub(rb"\r?\n[ \t]", b"", content).decode(encoding).removeprefix("\ufeff").strip()
-    text = re.sub(r"[ \t]*(?:\r\n?|\n)", "\r\n", text)
+    text = re.sub(r"(?<![ \t])[ \t]*+(?:\r\n?|\n)", "\r\n", text)
     # Alarms are not imported, and a malformed alarm would make the whole file unreadable.
     text = re.sub(r"(?is)BEGIN:VALARM.{0,5000}?END:VALARM\s*", "", text)
     if not (text.upper().startswith("BEGIN:VCALENDAR") and text.upper().endswith("END:VCALENDAR")):

@@ -18,7 +18,7 @@ _MAX_MERGED_TURN_SECONDS = 30
 _MIN_LABELLED_PERCENT = 80
 _TIMING_LINE = re.compile(r"^[ \t]*-?\d+:[\d:.,-]+ *--> *-?\d+:[\d:.,-]+.*$", re.MULTILINE)
 _NEGATIVE_TIME = re.compile(r"(?<!\S)[\d:]*-\d[\d:.-]*")
-_SPEAKER_LINE_AFTER_TIMING = re.compile(r"(-->.*\n)([^\n:<>.?!]{1,60})\n(?=.)")
+_SPEAKER_LINE_AFTER_TIMING = re.compile(r"(-->.{0,500}\n)([^\n:<>.?!]{1,60})\n(?=.)")
 # A "<" that opens neither a WebVTT tag nor a timestamp.
 _LITERAL_LESS_THAN = re.compile(r"<(?!/?(?:(?:v|font|lang)\b[^<>]*|(?:[cibu]|ruby|rt)(?:\.[\w.-]*)?)>|[\d:.]+>)")
 _SENTENCE_END = re.compile(r"[.!?…。]['\"”)]?$")

@@ -40,7 +40,7 @@ _OTHER_DATE = re.compile(
     re.IGNORECASE,
 )
 _OTHER_DATES_HEADING = re.compile(
-    r"[\W\d]*(?:(?:date of )?(?:the )?(?:next|upcoming) (?:meeting|call)s?"
+    r"[\W\d]{0,40}(?:(?:date of )?(?:the )?(?:next|upcoming) (?:meeting|call)s?"
     r"|(?:\w+ )?(?:timeline|schedule|milestones|dates|deadlines?))\W*",
     re.IGNORECASE,
 )

@@ -27,10 +27,16 @@ _MAX_FIRST_OFFSET_SECONDS = 5 * 3600
 _EARLIEST_CLOCK_MINUTES = 5 * 60
 _CLOCK_TOLERANCE_MINUTES = 30
 _FRONTMATTER = re.compile(r"\A---[ \t]*\n(.*?\n)---[ \t]*(?:\n|\Z)", re.DOTALL)
+_KEY_START = r"""(?:^|[{,])[ \t]*+["']?"""
+_PRIVATE_KEY = rf"""{_KEY_START}private["']?[ \t]*:"""
+_TAGS_KEY = rf"""{_KEY_START}tags?["']?[ \t]*:"""
+# A value ends at the next key of its name, so that no text is read once for each key.
+_REST_OF_TAGS_LINE = rf"(?:(?!{_TAGS_KEY}).)*"
 # The server never sees a meeting's properties, so this must find every private mark that the server finds in a page's.
 _PRIVATE_PROPERTY = re.compile(
-    r"""(?:^|[{,])[ \t]*+["']?(?:private["']?[ \t]*:(?:\s|#.*|[!&]\S+)*+["']?(?:true|yes|on)"""
-    r"""|tags?["']?[ \t]*:(?:\s*+\[[^\]]*|.*(?:\n(?:[ \t#-].*|$))*?)\b(?:private|1on1)\b)""",
+    rf"""{_PRIVATE_KEY}(?:\s|#(?:(?!{_PRIVATE_KEY}).)*|[!&](?:(?!{_PRIVATE_KEY})\S)+)*+["']?(?:true|yes|on)"""
+    rf"|{_TAGS_KEY}(?:\s*+\[(?:(?!{_TAGS_KEY})[^\]])*|{_REST_OF_TAGS_LINE}(?:\n(?=[ \t#-]|$){_REST_OF_TAGS_LINE})*?)"
+    r"\b(?:private|1on1)\b",
     re.IGNORECASE | re.MULTILINE,
 )
 _UNDATED = Notice("Meetings dated by their file's time (--at, or a date in the name, says when one began)")

@@ -71,7 +71,7 @@ def extract_speaker(turn: Turn, *, strict: bool) -> Turn:
 
 def _looks_like_name(text: str) -> bool:
     """Return whether the text has few words and none in lower case, apart from particles and remarks in brackets."""
-    words = [word for word in re.sub(r"\(.*\)", "", text).split() if word not in _NAME_PARTICLES]
+    words = [word for word in re.sub(r"\(.{0,200}\)", "", text).split() if word not in _NAME_PARTICLES]
     return len(words) <= _MAX_NAME_WORDS and not any(word[0].islower() for word in words)
 
 

@@ -23,7 +23,8 @@ _INQUIRY = re.compile(
 _POLITE_CONDITION = re.compile(r"\b(?:if|as) (?:possible|needed|necessary|required|any)\b", re.IGNORECASE)
 _VAGUE_WORK = re.compile(r"do (?:every|some|any|no)thing|(?:continue|go|start|lead|work|present|return|run)\W*", re.I)
 _DONE = re.compile(
-    r"(?:[-\u2013\u2014:] ?|[(\[])(?:done|completed?)[)\]]?\W*$|(?-i:\bDONE)\W*$|^[✅✔✓]|[✅✔✓]\W*$", re.IGNORECASE
+    r"(?:[-\u2013\u2014:] ?|[(\[])(?:done|completed?)[)\]]?\W*$|(?-i:\bDONE)\W*$|^[✅✔✓]|[✅✔✓][^\w✅✔✓]*$",
+    re.IGNORECASE,
 )
 _DONE_STATUS = re.compile(r"\W*(?:done|completed?|closed|finished)\b|[✅✔✓]", re.IGNORECASE)
 _DROPPED_STATUS = re.compile(r"\W*(?:cancel+ed|dropped|withdrawn|won.t)", re.IGNORECASE)

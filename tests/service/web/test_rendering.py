@@ -63,3 +63,8 @@ def test_a_search_result_shows_a_pages_words_without_its_marks():
 
 def test_a_message_shows_its_commands_as_code_and_the_rest_as_text():
     assert backticks_to_code("Run `a <b>` <i>.") == "Run <code>a &lt;b&gt;</code> &lt;i&gt;."
+
+
+def test_a_long_last_line_without_an_ending_is_kept():
+    image = f"![](data:image/png;base64,{'A' * 300_000})"
+    assert restore_line_endings(f"a\r\n{image}", f"a\n{image}") == f"a\n{image}"
