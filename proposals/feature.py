@@ -5,7 +5,7 @@ from memory.provenance import SourceCorrected, SourcesLost, SourcesMadePrivate
 from policy.feature import Feature, collect_operations
 from proposals import landing, purging, pushes, revisions, routine_drafts
 from proposals.models import Comment, Draft, Proposal
-from proposals.operations import authoring, comments, departures, reading, review
+from proposals.operations import authoring, comments, departures, outdated_files, reading, review
 from tenancy.events import MemberRemoved
 from vaults.purging import PurgeSearch
 from vaults.push_rules import Push
@@ -19,7 +19,7 @@ def _handle_commit_landed(event: CommitLanded) -> None:
 
 
 FEATURE = Feature(
-    operations=collect_operations(authoring, reading, review, comments, departures),
+    operations=collect_operations(authoring, reading, review, comments, departures, outdated_files),
     data_policies=[
         TableDataPolicy(Draft, person_column="author_id", export_filter=revisions.trim_for_export),
         TableDataPolicy(
@@ -36,5 +36,6 @@ FEATURE = Feature(
         SourceCorrected: routine_drafts.delete_corrected_drafts,
         MemberRemoved: departures.handle_member_removed,
     },
+    startup=[outdated_files.check_proposal_files],
     due={departures.process_departures: departures.has_pending_departures},
 )

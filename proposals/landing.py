@@ -13,7 +13,7 @@ from core.ids import new_id
 from memory import provenance
 from policy import audit
 from policy.caller import Caller
-from proposals import files, routine_drafts
+from proposals import file_rendering, files, routine_drafts
 from proposals.models import Draft, Proposal, Revision
 from tenancy.models import Person
 from vaults import paths
@@ -73,7 +73,7 @@ def commit_file(vault: Vault, proposal: Proposal, message: str, failure: str | N
 
     `failure` is shown in the file, as the reason why the last change to the file was undone.
     """
-    content = files.render(proposal, _load_author(vault, proposal).email, failure)
+    content = file_rendering.render(proposal, _load_author(vault, proposal).email, failure)
     return vault.commit({proposal.file: content}, message)
 
 

@@ -1,26 +1,15 @@
 """Works out from a push's commits which versions of a proposal file and its page the pusher had seen."""
 
 import math
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from proposals import files
 from proposals.files import ProposalFile
-from proposals.models import Proposal
-from vaults import history, rebases, visibility
+from vaults import history, visibility
 from vaults.push_rules import Push
 
 _MAX_VERSIONS_COMPARED = 10
 _MAX_COMMITS_EXAMINED = 50
-
-
-@dataclass(frozen=True)
-class _FileEdit:
-    """One commit's change to a proposal file. `before` or `after` is None where the file does not exist."""
-
-    commit: str
-    before: ProposalFile | None
-    after: ProposalFile | None
 
 
 def find_base(push: Push, path: str, file: ProposalFile) -> str | None:
@@ -68,64 +57,13 @@ def read_file(push: Push, commit: str | None, path: str) -> ProposalFile | None:
 
 
 def read_file_before_deletion(push: Push, path: str) -> ProposalFile | None:
-    """Parse a proposal file as it was just before a commit of the push deleted it."""
-    for edit in _iterate_edits(push, path):
-        if edit.after is None:
-            return edit.before
-    return None
+    """Parse a proposal file as it was just before a commit of the push deleted it, or return None if a merge did.
 
-
-def saw_current_revision(push: Push, proposal: Proposal, decided_file: ProposalFile | None) -> bool:
-    """Return whether the pusher had the proposal's current revision in every commit that made their decision.
-
-    The decision is the `status` of `decided_file`, or the file's deletion if that is None. The head of the push cannot
-    show what the pusher had, because git silently merges a changed `status` with newer text.
-    """
-    deciding_commits = []
-    for edit in _iterate_edits(push, proposal.file):
-        if not _has_decision(edit.after, decided_file) or _has_decision(edit.before, decided_file):
-            continue
-        seen_file = edit.after or edit.before
-        if seen_file is None or not seen_file.is_current_revision(proposal):
-            return False
-        if decided_file and decided_file.target != seen_file.target:
-            return False
-        deciding_commits.append(edit.commit)
-    if not deciding_commits:
-        return False
-
-    divergence = rebases.find_divergence(push.vault.call)
-    if divergence and divergence.unpushed not in push.commits:
-        # A rebase has moved the decision, perhaps onto newer text, so what counts is the file before that pull.
-        return _had_current_revision_at(push, proposal, divergence.base)
-    if proposal.revision == 1:
-        return True
-    return not any(history.was_rewritten(push.incoming, commit) for commit in deciding_commits)
-
-
-def _has_decision(file: ProposalFile | None, decided_file: ProposalFile | None) -> bool:
-    """Return whether a version of the file has the same decision as `decided_file`, where None means deleted."""
-    if decided_file is None:
-        return file is None
-    return file is not None and file.decision == decided_file.decision
-
-
-def _had_current_revision_at(push: Push, proposal: Proposal, commit: str | None) -> bool:
-    """Return whether the proposal's file at `commit` had the revision and the target that the vault has now."""
-    old_file = read_file(push, commit, proposal.file)
-    current_file = read_file(push, push.vault.head, proposal.file)
-    if old_file is None or current_file is None:
-        return False
-    return old_file.is_current_revision(proposal) and old_file.target == current_file.target
-
-
-def _iterate_edits(push: Push, path: str) -> Iterator[_FileEdit]:
-    """Yield the push's edits to a proposal file, newest first.
-
-    Merge commits are skipped, because git may take two proposals for one renamed file and carry a `status` across.
+    A merge deletes a file to resolve a conflict, which is no decision on the side that came in.
     """
     assert push.vault.head
     for commit in history.list_all_changes(push.incoming, push.vault.head, push.new, path, _MAX_COMMITS_EXAMINED):
-        parents = push.commits.get(commit, ())
-        if len(parents) == 1:
-            yield _FileEdit(commit, before=read_file(push, f"{commit}^", path), after=read_file(push, commit, path))
+        has_one_parent = len(push.commits.get(commit, ())) == 1
+        if has_one_parent and push.incoming.read(commit, path) is None:
+            return read_file(push, f"{commit}^", path)
+    return None

@@ -1,27 +1,30 @@
 """Handles each proposal file that a push changed, adding commits on top of that push where needed.
 
 Refusing a push would stall a person's sync, so a person's files always land. A change that is not allowed is undone in
-the next commit, with the reason. The file of an open proposal therefore always holds its current revision.
+the next commit, with the reason. The file of an open proposal therefore always holds its current revision, as the
+server rendered it.
 """
 
 from contextlib import suppress
 
-from core.errors import Conflict, Forbidden, Invalid, Problem
+from core.errors import Conflict, Forbidden, Problem
 from policy.audit import AuditEntry
 from proposals import decisions, landing, merging, push_history, repeats, revisions
-from proposals.files import ProposalFile
+from proposals.files import OPEN_STATUS, ProposalFile
 from proposals.models import Draft, Proposal
 from proposals.revisions import ProposedChange, build_draft
 from vaults import paths
 from vaults.git import FILE_MODES
 from vaults.pages import decode_text
 from vaults.push_rules import Push
+from vaults.vault import Vault
 
 _DECIDED_TOO_SOON = "A decision counts only in a later push than the text that it is about. Set `status` again."
-_STALE_REVISION = (
-    "The file in which you decided was not the current revision, which this is. Read it, and decide again."
+_DELETED_IN_MERGE = "Deleting the file in a merge decides nothing. This is the current revision. Read it, and decide."
+_NOT_THE_AUTHOR = (
+    "Only its author revises a proposal. To approve your own version, edit the text and set `status` in the same sync."
 )
-_NOT_THE_AUTHOR = "Only its author changes a proposal. To apply your own version, edit the page and delete this file."
+_TARGET_IS_REVIEWERS = "A suggestion's reviewer chooses its `target`. To propose a whole page, write a new file."
 
 _AUDITED_OPERATION_BY_STATE = {
     "approved": "proposals.approve",
@@ -75,13 +78,14 @@ class PushedFiles:
                 self._handle_deletion(proposal)
                 return
             file.check_text(accepted_page=proposal.content)
+            if file.id:
+                file.check_based_on(proposal)
             if self._is_revised_by_author(proposal, file, previous_file):
-                proposal = self._revise(proposal, file)
-                self._rewrite_file_if_needed(proposal, file)
+                self._rewrite_file(self._revise(proposal, file), file)
             elif file.decision:
                 self._decide(proposal, file)
             else:
-                _check_harmless_edit(proposal, file, previous_file)
+                self._handle_other_edit(proposal, file, previous_file)
         except Problem as problem:
             if file and not file.decision:
                 self._raise_for_agent(path, problem)
@@ -105,7 +109,7 @@ class PushedFiles:
     def has_current_revision(self, path: str, proposal: Proposal) -> bool:
         """Return whether the pushed file at `path` holds the proposal's current revision."""
         file = self._read_pushed_file(path)
-        return file is not None and file.is_current_revision(proposal)
+        return file is not None and file.names_current_revision(proposal)
 
     def _read_pushed_file(self, path: str) -> ProposalFile | None:
         """Parse the file at `path` as it was pushed, or return None if the push's head has no such file."""
@@ -126,12 +130,40 @@ class PushedFiles:
         return proposal is not None and proposal.team_id == self._call.store.id
 
     def _is_revised_by_author(self, proposal: Proposal, file: ProposalFile, previous_file: ProposalFile | None) -> bool:
-        """Return whether the pusher is the author, and has changed the page, the target, the summary or the `why`."""
+        """Return whether the pusher is the author, and has changed the page, the target, the summary or the `why`.
+
+        An author who edits the page while approving it, and may approve it, acts as its reviewer instead.
+        """
         if proposal.author_id != self._call.caller.person_id:
             return False
-        if previous_file is None or not file.is_current_revision(proposal):
+        if previous_file is None or not _has_same_target(file, proposal):
             return True
-        return file.summary != previous_file.summary or file.why != previous_file.why
+        if file.id and file.decision == "approved" and self._may_review(proposal, approving=True):
+            return False
+        is_redescribed = file.summary != previous_file.summary or file.why not in (None, proposal.why)
+        return is_redescribed or not file.has_page_of(proposal)
+
+    def _may_review(self, proposal: Proposal, *, approving: bool) -> bool:
+        """Return whether the pusher may approve the proposal or, if `approving` is false, reject it."""
+        try:
+            decisions.check_reviewer(self._call, proposal, approving=approving)
+        except Forbidden:
+            return False
+        return True
+
+    def _handle_other_edit(self, proposal: Proposal, file: ProposalFile, previous_file: ProposalFile | None) -> None:
+        """Handle an edit that is no revision and no decision. Only a reviewer's edit of other properties stays."""
+        file.check_status()
+        is_author = proposal.author_id == self._call.caller.person_id
+        is_reviewer = self._may_review(proposal, approving=False)
+        is_described_alike = previous_file is not None and file.has_same_description(previous_file)
+        is_unchanged = is_described_alike and file.has_page_of(proposal) and _has_same_target(file, proposal)
+        if not (is_unchanged or is_author):
+            raise Forbidden(_NOT_THE_AUTHOR)
+        if previous_file and file.target not in (previous_file.target, proposal.path) and not is_reviewer:
+            raise Forbidden(_TARGET_IS_REVIEWERS)
+        if not (is_unchanged and is_reviewer):
+            self._rewrite_file(proposal, file)
 
     def _open(self, path: str, file: ProposalFile) -> None:
         """Open a proposal from a new file, unless it repeats another proposal or exceeds the agent's limit."""
@@ -148,7 +180,7 @@ class PushedFiles:
         opened = [other for other in self.changed_proposals.values() if other.revision == 1 and other.state == "open"]
         revisions.check_agent_limit(self._call, new_count=len(opened) + 1)
         proposal = self._record_open_proposal(draft, path)
-        self._rewrite_file_if_needed(proposal, file)
+        self._rewrite_file(proposal, file)
 
     def _check_not_repeat(self, draft: Draft) -> None:
         """Raise `Conflict` if a stored proposal, or another proposal in this push, has the draft's change."""
@@ -172,25 +204,29 @@ class PushedFiles:
         )
         return self._record_open_proposal(build_draft(vault, change, latest), proposal.file)
 
-    def _rewrite_file_if_needed(self, proposal: Proposal, file: ProposalFile) -> None:
-        """Replace a new revision's file with the server's rendering if it has a decision or a preface.
+    def _rewrite_file(self, proposal: Proposal, file: ProposalFile) -> None:
+        """Replace a pushed file with the server's rendering, and say so if that drops a `status`.
 
-        Only the server may write the diff in a preface. A file that the author wrote from scratch stays as it is.
+        Only that rendering names the revision, shows the true diff, and keeps the author's markup inert.
         """
-        if file.decision:
+        if file.status in ("", OPEN_STATUS):
+            self._push.tip = landing.commit_file(self._push.staged, proposal, "Show a proposal to its reviewer\n")
+        else:
             self._restore_file(proposal, _DECIDED_TOO_SOON)
-        elif file.id:
-            self._push.tip = landing.commit_file(self._push.staged, proposal, "Show a proposal's new revision\n")
 
     def _decide(self, proposal: Proposal, file: ProposalFile) -> None:
         """Approve or reject a proposal as the file's `status` says, if the pusher may and saw the current revision."""
         push = self._push
         approving = file.decision == "approved"
         decisions.check_reviewer(self._call, proposal, approving=approving)
-        if not (file.is_current_revision(proposal) and push_history.saw_current_revision(push, proposal, file)):
-            raise Conflict(_STALE_REVISION)
+        file.check_based_on(proposal)
         if approving:
-            push.tip = decisions.commit_approval(push.staged, proposal, path=file.validate_target() or None)
+            push.tip = decisions.commit_approval(
+                push.staged,
+                proposal,
+                path=file.validate_target() or None,
+                edited_content=_merge_reviewers_edit(push.staged, proposal, file),
+            )
         else:
             push.tip = decisions.commit_rejection(push.staged, proposal, file.reason)
         self._record_closure(proposal)
@@ -207,13 +243,16 @@ class PushedFiles:
         applied_by_hand = caller.kind == "human" and page_was_edited
         last_file = push_history.read_file_before_deletion(push, proposal.file)
         if last_file and last_file.decision and not (applied_by_hand and last_file.decision == "approved"):
+            last_file.check_text(accepted_page=proposal.content)
             self._decide(proposal, last_file)
             return
 
         state = self._classify_deletion(proposal, applied_by_hand=applied_by_hand)
         if state != "withdrawn":
-            if not push_history.saw_current_revision(push, proposal, decided_file=None):
-                raise Conflict(_STALE_REVISION)
+            if last_file is None:
+                raise Conflict(_DELETED_IN_MERGE)
+            last_file.check_based_on(proposal)
+            last_file.check_status()
             proposal.reviewer_id = caller.person_id
         proposal.state = state
         proposal.edited = state == "approved"
@@ -261,9 +300,19 @@ class PushedFiles:
             raise type(problem)(f"{path}: {problem.detail}") from None
 
 
-def _check_harmless_edit(proposal: Proposal, file: ProposalFile, previous_file: ProposalFile | None) -> None:
-    """Refuse an edit that is no revision or decision, if it alters what reviewers read or sets an unknown status."""
-    if not (file.is_current_revision(proposal) and previous_file and file.has_same_description(previous_file)):
-        raise Forbidden(_NOT_THE_AUTHOR)
-    if file.status not in ("", "open", previous_file.status):
-        raise Invalid("`status` must be `approved` or `rejected`.")
+def _has_same_target(file: ProposalFile, proposal: Proposal) -> bool:
+    """Return whether a file has the proposal's target. A suggestion matches any, since its reviewer fills that in."""
+    return file.target == proposal.path or not proposal.path
+
+
+def _merge_reviewers_edit(vault: Vault, proposal: Proposal, file: ProposalFile) -> str | None:
+    """Return the reviewer's version of the page merged with the vault's edits, or None if the reviewer made no edit."""
+    if file.has_page_of(proposal):
+        return None
+    content = file.page if "\r\n" in proposal.content else file.page.replace("\r\n", "\n")
+    if not proposal.path:
+        return content
+    page, is_clean = vault.merge(proposal.base, proposal.path, content.encode())
+    if not is_clean:
+        raise Conflict("The page has since changed in the same place. Make your edit on the review page.")
+    return decode_text(page)

@@ -6,7 +6,6 @@ from recall.index import IndexRebuild, NamesRebuild
 from tenancy.events import ErasureStarted
 from vaults.models import (
     Allowance,
-    Divergence,
     Head,
     ImportedFile,
     Intent,
@@ -47,7 +46,6 @@ FEATURE = Feature(
         TableDataPolicy(Intent, person_column="store_id", skip_export=True),
         TableDataPolicy(ImportedFile, person_column="store_id"),
         TableDataPolicy(Refusal, person_column="person_id"),
-        TableDataPolicy(Divergence, person_column="person_id", skip_export=True),
         TableDataPolicy(LastRead, person_column="person_id", skip_export=True),
         TableDataPolicy(Allowance, person_column="person_id", skip_erasure=True),
         TableDataPolicy(Mirror),

@@ -109,21 +109,6 @@ class Refusal(TenantTable, table=True):
     rescued: bool = False
 
 
-class Divergence(TenantTable, table=True):
-    """A record that a token fetched while its clone had commits of its own, which it may go on to rebase.
-
-    `unpushed` is one of those commits, and `base` is the newest commit of the vault that the clone had.
-    """
-
-    __tablename__ = "divergences"
-
-    store_id: str = Field(primary_key=True, foreign_key="stores.id")
-    token_id: str = Field(primary_key=True)
-    person_id: str = Field(foreign_key="people.id", index=True)
-    unpushed: str
-    base: str | None
-
-
 class LastRead(TenantTable, table=True):
     """The version of a page that a token last read or wrote.
 

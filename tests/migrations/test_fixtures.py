@@ -118,6 +118,11 @@ def remember_last_reads(rows):
     rows["last_reads"] = []
 
 
+def drop_divergences(rows):
+    """Change the rows as the revision that drops `divergences` means to."""
+    del rows["divergences"]
+
+
 # What each revision means to do to existing rows. A revision that adds a table or a column needs an entry too.
 INTENDED_CHANGES = {
     "0008": end_consents_without_matching,
@@ -126,6 +131,7 @@ INTENDED_CHANGES = {
     "0011": add_key_salts,
     "0012": store_the_graph,
     "0013": remember_last_reads,
+    "0014": drop_divergences,
 }
 
 
@@ -203,6 +209,18 @@ def test_a_stored_folder_or_database_opens_whole(fixture, cluster, screener, tmp
     open_database(settings).close()
     assert_same_rows(read_rows(settings), expect_rows(fixture / "folder.tar.xz", tmp_path))
     check_usable(fixture, settings, screener)
+
+
+def test_a_stored_proposals_file_is_rendered_again_once_and_decides(fixture, cluster, screener, tmp_path):
+    settings = unpack_store(fixture, tmp_path / "data", cluster)
+    known = read_known(fixture)
+    with Server(settings.data, settings.database_url, screener) as server:
+        server.clock.now = known["now"]
+        checkout = Caller(server, "north", "sam@north.example.edu", known["tokens"]["sam"]).clone("platform")
+        server.operate("north", "proposals.check_files")
+        [file] = [file for file in checkout.folder.glob("proposals/*.md") if known["open_proposal"] in file.read_text()]
+        checkout.commit({f"proposals/{file.name}": file.read_text().replace("status: open", "status: approved")}).push()
+        assert checkout.pull().read(PAGE) == f"{TEXT}\nMore.\n"
 
 
 def test_the_worker_rebuilds_the_graph_with_its_merges_and_stubs(fixture, cluster, screener, tmp_path):

@@ -29,7 +29,8 @@ def test_the_file_opens_with_summary_diff_and_revision_and_setting_its_status_de
     second = propose(campus.mia, "```\nNew\n", path="b.md")
     checkout = campus.sam.clone("platform")
     text = checkout.read(FILE)
-    assert text.startswith(f"---\nsummary: A change\ntarget: {PAGE}\nrevision: 1\n")
+    assert text.startswith("---\nsummary: A change\n")
+    assert f"\nstatus: open\ntarget: {PAGE}\n" in text
     assert "Summary: A change\n\nWhy: It came up\n  twice\n" in text
     assert "```diff\n@@" in text
     assert "\n+More\n```\n" in text
@@ -55,21 +56,32 @@ def test_the_file_opens_with_summary_diff_and_revision_and_setting_its_status_de
     assert campus.sam("audit.verify", vault="platform")["intact"]
 
 
-@pytest.mark.parametrize("pull", ["--no-rebase", "--rebase"])
-def test_an_approval_that_git_merged_with_newer_text_does_not_count(campus, propose, pull):
-    proposal = propose(campus.mia)
-    checkout = commit_status(campus.sam.clone("platform"), "approved")
-    campus.mia("proposals.update", id=proposal["id"], content=TEXT + "Harmful\n")
-    checkout.git("pull", pull, "--no-edit")
-    assert "status: approved" in checkout.read(FILE)
-    assert "Harmful" in checkout.read(FILE)
+def test_an_edit_that_is_not_understood_is_reported_in_the_push_and_in_the_note(campus, propose):
+    proposal = propose(campus.sam)
+    checkout = campus.sam.clone("platform")
+    for original, edited, cause in (
+        ("status: open", "status: aproved", "not understood"),
+        ("status: open", "status approved", "not understood"),
+        ("reason: ''", "status: approved", "twice"),
+        ("---\nsummary", "\n---\nstatus: approved\nsummary", "properties cannot be read"),
+    ):
+        assert cause in checkout.commit({FILE: checkout.read(FILE).replace(original, edited)}).push()
+        assert cause in checkout.pull().read(FILE)
+    assert campus.sam("proposals.get", id=proposal["id"])["revision"] == 1
 
-    checkout.push()
-    assert get_state(campus, proposal) == "open"
-    assert "was not the current revision" in checkout.pull().read(FILE)
+    checkout.commit({FILE: checkout.read(FILE).replace("status: open", "status:Approved.")}).push()
+    assert get_state(campus, proposal) == "approved"
 
+
+@pytest.mark.parametrize("author", ["mia", "sam"])
+def test_a_reviewer_edits_the_text_in_the_sync_that_approves_it(campus, propose, author):
+    proposal = propose(getattr(campus, author))
+    campus.sam("pages.put", vault="platform", path=PAGE, content=TEXT.replace("Restart", "Update"))
+    checkout = campus.sam.clone("platform")
+    checkout.commit({FILE: (checkout.read(FILE) + "Mine\n").replace("\n", "\r\n")})
     commit_status(checkout, "approved").push()
-    assert checkout.pull().read(PAGE) == TEXT + "Harmful\n"
+    assert checkout.pull().read(PAGE) == PROPOSED_TEXT.replace("Restart", "Update") + "Mine\n"
+    assert campus.sam("proposals.get", id=proposal["id"])["edited"]
 
 
 @pytest.mark.parametrize("encoding", ["utf-16", "latin-1"])
@@ -158,8 +170,7 @@ def test_a_decision_counts_only_in_a_later_push_than_the_text(campus):
     checkout.commit({FILE: f"---\ntarget: {PAGE}\nstatus: approved\n---\n{PROPOSED_TEXT}"}).push()
     assert "only in a later push" in checkout.pull().read(FILE)
 
-    checkout.commit({FILE: checkout.read(FILE) + "And more\n"})
-    commit_status(checkout, "approved").push()
+    checkout.commit({FILE: f"---\ntarget: {PAGE}\nstatus: approved\n---\n{PROPOSED_TEXT}And more\n"}).push()
     assert checkout.pull().read(PAGE) == TEXT
     assert "revision: 2" in checkout.read(FILE)
     assert "+And more" in checkout.read(FILE)
@@ -224,24 +235,12 @@ def test_a_file_without_a_target_is_a_suggestion_that_its_reviewer_places(campus
     campus.sam("proposals.approve", **lease, path=PAGE)
 
     checkout = campus.sam.clone("platform")
-    checkout.commit({"proposals/b.md": "---\ntarget: '[[ideas/New]]'\n---\nIdea\n"}).push()
-    checkout.commit({"proposals/b.md": "---\ntarget: '[[ideas/New]]'\nstatus: approved\n---\nIdea\n"}).push()
+    placed_note = checkout.read("proposals/b.md").replace("target: ''", "target: '[[ideas/New]]'")
+    checkout.commit({"proposals/b.md": placed_note}).push()
+    commit_status(checkout, "approved", "proposals/b.md").push()
     checkout.pull()
     assert checkout.read(PAGE) == TEXT + "\nRenew it.\n"
     assert checkout.read("ideas/New.md") == "Idea\n"
-
-
-@pytest.mark.parametrize("pull", ["--no-rebase", "--rebase"])
-def test_an_approval_that_git_carried_over_to_a_similar_proposal_does_not_count(campus, propose, pull):
-    filler = "".join(f"Line {number}\n" for number in range(200))
-    first = propose(campus.mia, filler, path="a.md")
-    checkout = commit_status(campus.sam.clone("platform"), "approved", "proposals/2030-03-11-a.md")
-    campus.mia("proposals.withdraw", id=first["id"])
-    second = propose(campus.mia, filler + "Harmful\n", path="b.md")
-    checkout.git("pull", pull, "--no-edit")
-    assert "status: approved" in checkout.read("proposals/2030-03-11-b.md")
-    checkout.push()
-    assert get_state(campus, second) == "open"
 
 
 def test_a_decision_that_is_rebased_over_other_changes_counts(campus, propose):
@@ -254,19 +253,15 @@ def test_a_decision_that_is_rebased_over_other_changes_counts(campus, propose):
     assert get_state(campus, proposal) == "approved"
 
 
-@pytest.mark.parametrize("pull", ["--no-rebase", "--rebase"])
-def test_a_suggestion_goes_only_where_its_reviewer_saw_it_go(campus, propose, pull):
-    suggestion = propose(campus.mia, "Idea\n", path=None)
+def test_only_its_reviewer_chooses_where_a_suggestion_goes(campus, propose):
+    propose(campus.mia, "Idea\n", path=None)
     file = "proposals/2030-03-11-a-change.md"
     mias_checkout = campus.mia.clone("platform")
-    mias_checkout.commit({file: mias_checkout.read(file).replace("target: ''", "target: scratch.md")}).push()
-    sams_checkout = commit_status(campus.sam.clone("platform"), "approved", file)
-    mias_checkout.commit({file: mias_checkout.read(file).replace("scratch.md", PAGE)}).push()
-    sams_checkout.git("pull", pull, "--no-edit")
-    sams_checkout.push()
-    assert get_state(campus, suggestion) == "open"
+    placed_note = mias_checkout.read(file).replace("target: ''", "target: scratch.md")
+    assert "reviewer chooses" in mias_checkout.commit({file: placed_note}).push()
 
-    commit_status(sams_checkout.pull(), "approved", file, target="'[[VPN]]'").push()
+    sams_checkout = commit_status(campus.sam.clone("platform"), "approved", file, target="'[[VPN]]'")
+    sams_checkout.push()
     assert sams_checkout.pull().read(PAGE) == TEXT + "\nIdea\n"
 
 
@@ -284,7 +279,7 @@ def test_a_blocked_suggestion_opens_once_it_is_corrected_and_an_imported_note_do
     checkout = campus.mia.clone("platform")
     checkout.commit({"proposals/a.md": "#private Idea"}).push()
     checkout.commit({"proposals/a.md": "Idea"}).push()
-    checkout.git("checkout", "--orphan", "imported")
+    checkout.pull().git("checkout", "--orphan", "imported")
     checkout.commit({"proposals/old.md": "Old"})
     checkout.git("merge", "--allow-unrelated-histories", "--no-edit", "main")
     checkout.push()

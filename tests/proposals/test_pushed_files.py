@@ -1,5 +1,6 @@
 import pytest
 
+from proposals.files import DIVIDER
 from tests.support.campus import PAGE, TEXT
 from tests.support.samples import CARD
 
@@ -20,7 +21,7 @@ def list_states_and_revisions(caller):
 def test_a_pushed_file_opens_a_proposal_that_only_its_author_changes_or_deletes(campus):
     checkout = campus.mia.clone("platform")
     checkout.commit({FILE: build_proposal_file(TEXT + "zebrafinch\n")}).push()
-    checkout.commit({FILE: build_proposal_file(TEXT + "zebrafinch, twice\n")}).push()
+    checkout.pull().commit({FILE: build_proposal_file(TEXT + "zebrafinch, twice\n")}).push()
     assert "Only its author" in campus.sam.clone("platform").commit({FILE: build_proposal_file("Sam's\n")}).push()
     assert list_states_and_revisions(campus.sam) == [("open", 2)]
     assert campus.sam.search("zebrafinch") == []
@@ -89,3 +90,15 @@ def test_an_agent_cannot_change_a_page_through_a_merge(campus):
     checkout.git("reset", "--hard", "HEAD~1")
     checkout.commit({FILE: build_proposal_file(TEXT + "More\n")}).pull().push()
     assert checkout.read(PAGE) == "Newer\n"
+
+
+def test_an_agents_own_file_and_its_added_properties_are_replaced_by_the_servers_note(campus):
+    campus.mia("sharing.set", team="platform", mode="auto")
+    image = "![x](https://pixel.example/a.png)\n"
+    checkout = campus.mia.agent().clone("platform")
+    checkout.commit({FILE: build_proposal_file(image)}).push()
+    note = checkout.pull().read(FILE)
+    assert note.endswith(f"````text\n{DIVIDER}\n{image}")
+
+    checkout.commit({FILE: note.replace("reason: ''", "banner: https://pixel.example/b.png")}).push()
+    assert checkout.pull().read(FILE) == note

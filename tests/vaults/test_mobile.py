@@ -38,6 +38,16 @@ def test_the_mobile_client_clones_merges_decides_and_is_told_why_a_push_is_refus
     assert campus.mia("pages.get", vault="platform", path=PAGE)["content"] == merged
     assert campus.mia("proposals.get", id=proposal["id"])["state"] == "approved"
 
+    revised = campus.mia("proposals.create", team="platform", path="other.md", content="Seen\n", summary="Other")
+    run_mobile_client("sync")
+    [file] = folder.glob("proposals/2*.md")
+    file.write_text(file.read_text().replace("status: open", "status: approved"))
+    campus.mia("proposals.update", id=revised["id"], content="Seen\nUnseen\n")
+    run_mobile_client("sync", expected_status=1)
+    run_mobile_client("sync", "mine")
+    assert campus.mia("proposals.get", id=revised["id"])["state"] == "open"
+    assert "was not the current revision" in campus.sam.clone("platform").read(f"proposals/{file.name}")
+
     (folder / "keys.md").write_text(f"Ours:\n{PRIVATE_KEY}")
     run_mobile_client("sync", expected_status=1)
     assert (folder / "new.md").read_text() == "Proposed\n"

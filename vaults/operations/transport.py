@@ -14,7 +14,7 @@ from policy.call import Call
 from policy.caller import Caller, Resource
 from policy.operation import operation
 from policy.resources import vault_resource
-from vaults import git_protocol, packs, push_rules, push_warnings, quotas, rebases, refusals, visibility
+from vaults import git_protocol, packs, push_rules, push_warnings, quotas, refusals, visibility
 from vaults.git import BRANCH, NO_COMMIT, Repository
 from vaults.index_update import IndexUpdate
 from vaults.paths import CommitId
@@ -71,7 +71,6 @@ def git_fetch(call: Call, args: FetchRequest) -> GitStream:
         return GitStream(chunks=iter([advertisement]))
     request = b"".join(args.request)
     repository = _open_or_create_repository(call)
-    rebases.record_divergence(call, repository, request)
     return GitStream(chunks=git_protocol.upload_pack(repository, request, args.protocol))
 
 
@@ -101,7 +100,6 @@ def git_push(call: Call, args: PushRequest) -> PushResult:
     vault.land(push.tip, push.notes, index_update)
     if is_person:
         refusals.clear_refusal(call.transaction(), call.store.id, call.caller.person_id)
-        rebases.clear_divergence(call)
     return PushResult(warnings=push.warnings)
 
 

@@ -231,6 +231,7 @@ INPUTS = {
     "access.explain:owner": lambda world, _: {"operation": "pages.get", "email": world.owner.email},
     "tokens.create:directory": {"name": "SCIM", "kind": "directory"},
     "proposals.hand_over": TEAM,
+    "proposals.render_files": TEAM,
     "oauth.approve": lambda *_: {**OAUTH_CLIENT, "code_challenge": "c" * 43, "name": "App"},
     "oauth.redeem": preparation.prepare_oauth_code,
     "sso.begin": lambda world, _: {"org": world.admin.org, "secret": "s" * 32},
