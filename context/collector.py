@@ -49,7 +49,7 @@ class ContextCollector:
         # Holding every fact keeps them in the session's identity map, so that looking one up by id needs no query.
         self._facts: Sequence[Fact] = []
         if call.caller.person_id in self._vaults:
-            self._facts = db.exec(facts.select_visible_facts(call.caller).where(col(Fact.disputes).is_(None))).all()
+            self._facts = facts.load_undisputed_facts(db, call.caller)
         else:
             # No event has a null id, so every query for events comes back empty.
             self._event_query = self._event_query.where(col(Event.id).is_(None))

@@ -9,7 +9,7 @@ from sqlmodel.sql.expression import SelectOfScalar
 
 from core.database import TenantSession
 from memory.items import store
-from memory.items.status import derive_decision_status
+from memory.items.status import derive_decision_status, is_original_decision
 from memory.models import Decision, Event, Provenance
 from memory.operations.decisions import DecisionEntry, build_decision_entries
 from policy.call import Call
@@ -53,7 +53,7 @@ class DiscussedDecision:
 
 def list_own_decisions(db: TenantSession, caller: Caller, limit: int) -> list[DecisionEntry]:
     """Return the person's decisions, newest first, without those that were dismissed or only restate another."""
-    query = _select_undismissed(caller).where(col(Decision.repeat_of).is_(None))
+    query = _select_undismissed(caller).where(is_original_decision(caller))
     decisions = db.exec(
         query.order_by(col(Decision.at).desc(), col(Decision.position).desc(), col(Decision.id)).limit(limit)
     ).all()
@@ -107,7 +107,7 @@ def list_passages(decisions: Iterable[DiscussedDecision]) -> list[Passage]:
 
 def _select_undismissed(caller: Caller) -> SelectOfScalar[Decision]:
     """Build a query for the current and the replaced decisions that the caller may see."""
-    return store.select_visible_items(caller, Decision).where(derive_decision_status() != "dismissed")
+    return store.select_visible_items(caller, Decision).where(derive_decision_status(caller) != "dismissed")
 
 
 def _select_quoted_in_passage(caller: Caller) -> SelectOfScalar[Decision]:

@@ -35,7 +35,7 @@ class ExtractedItemCollector:
 
     def collect_decisions(self, *conditions: ColumnElement[bool], limit: int) -> Iterator[ContextItem]:
         """Yield the latest current decisions that meet the conditions. A note that is one is given as it is."""
-        query = self._select(Decision).where(derive_decision_status() == "current", *conditions)
+        query = self._select(Decision).where(derive_decision_status(self._caller) == "current", *conditions)
         for decision in self._db.exec(
             query.order_by(col(Decision.at).desc(), col(Decision.position).desc(), col(Decision.id)).limit(limit)
         ).all():
@@ -46,7 +46,7 @@ class ExtractedItemCollector:
         """Yield the open commitments that meet the conditions, the soonest due first, until each is a week overdue."""
         today = self._now.astimezone(self._time_zone).date()
         is_timely = or_(col(Commitment.due).is_(None), col(Commitment.due) >= today - _MAX_OVERDUE)
-        is_open = derive_commitment_status(self._now, self._time_zone) == "open"
+        is_open = derive_commitment_status(self._caller, self._now) == "open"
         query = self._select(Commitment).where(is_open, is_timely, *conditions)
         query = query.order_by(col(Commitment.due).nulls_last(), col(Commitment.at), col(Commitment.id))
         for commitment in self._db.exec(query.limit(_MAX_COMMITMENTS)).all():
@@ -62,10 +62,12 @@ class ExtractedItemCollector:
             Decision.store_id == self._caller.person_id,
             col(Provenance.quote_hash).is_not(None),
         )
-        replaced_ids = set(self._db.exec(quoted.where(derive_decision_status() == "replaced")))
+        if not self._caller.sees_private:
+            quoted = quoted.where(~col(Decision.private))
+        replaced_ids = set(self._db.exec(quoted.where(derive_decision_status(self._caller) == "replaced")))
         if not replaced_ids:
             return replaced_ids
-        return replaced_ids.difference(self._db.exec(quoted.where(derive_decision_status() == "current")))
+        return replaced_ids.difference(self._db.exec(quoted.where(derive_decision_status(self._caller) == "current")))
 
     def _select(self, table: type[store.ItemT]) -> SelectOfScalar[store.ItemT]:
         """Build a query for the readable items outside the excluded session."""

@@ -142,7 +142,8 @@ def _format_decision(entry: DecisionEntry) -> str:
 def _render_facts(call: Call, db: TenantSession) -> Iterator[str]:
     """Yield the lines of the page that lists the current facts by subject."""
     query = facts.select_visible_facts(call.caller).order_by(Fact.subject_key, Fact.predicate_key, col(Fact.position))
-    current_facts = [fact for fact in db.exec(query) if timeline.is_valid_at(fact, call.now)]
+    visible_facts = [timeline.to_view(fact, sees_private=call.caller.sees_private) for fact in db.exec(query)]
+    current_facts = [fact for fact in visible_facts if timeline.is_valid_at(fact, call.now)]
     yield from render_header("Facts", current_facts)
     for _, group in groupby(current_facts, lambda fact: fact.subject_key):
         subject_facts = list(group)

@@ -180,7 +180,7 @@ def _rank_known_items(db: TenantSession, store_id: str, window: Window) -> list[
     for item in neighbours:
         is_own_session = item.session == window.session
         is_being_read = is_own_session and start <= item.at <= end
-        if is_being_read or (item.private and not window.private) or not _stands(item):
+        if is_being_read or (item.private and not window.private) or not _stands(db, item, sees_private=window.private):
             continue
         terms = matching.subject_terms(item.text)
         share = len(terms & window_terms) / (len(terms) + 1)
@@ -203,11 +203,14 @@ def _list_unclaimed_completions(db: TenantSession, store_id: str, after: datetim
     return db.exec(query.order_by(col(Completion.at)).limit(MAX_NEIGHBOURS)).all()
 
 
-def _stands(item: Item) -> bool:
+def _stands(db: TenantSession, item: Item, *, sees_private: bool) -> bool:
     """Return whether an item is neither dismissed, nor a mere repeat of a decision, nor a finished commitment."""
     if isinstance(item, Commitment):
-        return item.closed_by is None and item.replaced_by is None and item.choice in (None, "open")
-    return item.choice != "dismissed" and not (isinstance(item, Decision) and item.repeat_of)
+        is_replaced = bool(item.replaced_by if sees_private else item.shared_replaced_by)
+        is_closed = store.is_closed(db, item, sees_private=sees_private)
+        return not is_closed and not is_replaced and item.choice in (None, "open")
+    is_repeat = isinstance(item, Decision) and (item.repeat_of if sees_private else item.shared_repeat_of)
+    return item.choice != "dismissed" and not is_repeat
 
 
 def _describe_item(item: Item, window: Window) -> dict[str, Any]:

@@ -62,21 +62,25 @@ class Reconciler:
         return cast(list[ItemT], list(self._neighbours[table].values()))
 
     def find_repeated(self, item: ItemT, label: str | None) -> ItemT | None:
-        """Return the stored decision or commitment that a new one says again, preferring one of its own session."""
+        """Return the stored decision or commitment that a new one says again, preferring one of its own session.
+
+        A shared item repeats a private one only if it repeats no shared one.
+        """
         labelled = store.find_item(self._db, self._caller, type(item), label)
         if labelled is not None and labelled.id != item.id:
             return labelled
         same = [other for other in self._list_alike(item) if self._is_repeat(item, other)]
+        same = [other for other in same if _may_know(item, other)] or same
         return min(same, key=lambda other: (other.session != item.session, _measure_gap(item, other)), default=None)
 
     def is_outdated(self, repeated: Item, item: Item) -> bool:
         """Return whether a stored item has been reported as done, or was replaced before a new item repeats it."""
         if isinstance(repeated, Commitment):
-            return repeated.closed_by is not None
+            return store.is_closed(self._db, repeated, sees_private=item.private)
         assert isinstance(repeated, Decision)
         for other in self.list_neighbours(Decision):
             is_rival = other.topic == repeated.topic and other.outcome != repeated.outcome
-            if is_rival and get_order(repeated) < get_order(other) < get_order(item):
+            if is_rival and _may_know(item, other) and get_order(repeated) < get_order(other) < get_order(item):
                 return True
         return False
 
@@ -86,17 +90,29 @@ class Reconciler:
         if labelled is not None:
             self.join_topic(decision, labelled)
             return
-        alike = self._list_alike(decision)
-        rivals = [other for other in alike if matching.contradicts(decision.text, other.text)]
-        corrections = (self._find_corrected(decision, event_text, alike), self._find_correction(decision, alike))
-        for rival in (*rivals, *filter(None, corrections)):
-            self.join_topic(decision, rival)
+        all_alike = self._list_alike(decision)
+        known = [other for other in all_alike if _may_know(decision, other)]
+        hidden = [other for other in all_alike if not _may_know(decision, other)]
+        for alike in (known, hidden):
+            rivals = [other for other in alike if matching.contradicts(decision.text, other.text)]
+            corrections = (self._find_corrected(decision, event_text, alike), self._find_correction(decision, alike))
+            for rival in (*rivals, *filter(None, corrections)):
+                self.join_topic(decision, rival)
 
     def join_topic(self, item: Decision | Commitment, other: Decision | Commitment) -> None:
-        """Put an item on another's topic, together with whatever is on its own topic."""
+        """Put an item on another's topic, together with whatever is on its own topic.
+
+        A private item never joins two topics that both have shared items, as one of those would then replace another.
+        """
         if item.topic == other.topic:
             return
-        for member in store.load_topic(self._db, item):
+        members = store.load_topic(self._db, item)
+        has_shared_member = not all(member.private for member in (item, *members))
+        if has_shared_member and (item.private or other.private):
+            other_members = store.load_topic(self._db, other)
+            if not all(member.private for member in other_members):
+                return
+        for member in members:
             member.topic = other.topic
         item.topic = other.topic
 
@@ -107,7 +123,8 @@ class Reconciler:
             named = [commitment for commitment in named if commitment.at <= completion.at]
         matched = named or [each for each in self.list_neighbours(Commitment) if self._reports(completion, each)]
         for commitment in matched:
-            commitment.closed_by = commitment.closed_by or completion.id
+            if not store.is_closed(self._db, commitment, sees_private=completion.private):
+                commitment.closed_by = completion.id
 
     def close_if_reported(self, commitment: Commitment, event_ids: Sequence[str], label: str | None) -> None:
         """Close a new commitment if a stored completion reports it as done."""
@@ -122,7 +139,7 @@ class Reconciler:
         if labelled is not None and labelled.at > commitment.at and labelled.choice is None:
             completions.append(labelled)
         if completions and commitment.closed_by is None:
-            commitment.closed_by = min(completions, key=lambda completion: completion.at).id
+            commitment.closed_by = min(completions, key=lambda completion: (completion.private, completion.at)).id
 
     def _list_alike(self, item: ItemT) -> list[ItemT]:
         """Return the other neighbours of an item's kind that have a term in common with it."""
@@ -195,6 +212,11 @@ class Reconciler:
     def _identities(self) -> Identities:
         """What names stand for. An alias that is private, or is a page's, must not close a shared commitment."""
         return identity.load_memory_identities(self._db, self._caller.person_id)
+
+
+def _may_know(item: Item, other: Item) -> bool:
+    """Return whether everyone who may see an item may see another too."""
+    return item.private or not other.private
 
 
 def _measure_gap(item: Item, other: Item) -> tuple[timedelta, int]:

@@ -41,10 +41,13 @@ def is_reviewed(row: Item | Fact) -> bool:
 def build_row(call: Call, window: Window, extractor: Extractor, checked: CheckedFinding) -> Item | Fact:
     """Return the unsaved item or fact for a finding."""
     finding = checked.finding
+    is_marked = is_private(finding.model_dump_json(exclude={"evidence"}))
     columns: dict[str, Any] = {
         "store_id": call.store.id,
         "recorded_at": call.now,
-        "private": window.private or is_private(finding.model_dump_json(exclude={"evidence"})),
+        "private": window.private or is_marked,
+        # A model may have drawn on any private event or item that it was shown, and not only on those that it cites.
+        "inherits_privacy": window.private and not is_marked and extractor.name in (RECORDED, BUILT_IN),
         "extractor": extractor.name,
         "extractor_version": extractor.version,
     }

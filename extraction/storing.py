@@ -19,7 +19,8 @@ from memory.provenance import Link
 from policy.call import Call
 
 # A second reading of an item keeps these columns, so that the item's id and its place among the others stay.
-_KEPT_COLUMNS = {"org_id", "id", "recorded_at", "topic", "outcome", "replaced_by", "repeat_of", "closed_by"}
+_ORDER_COLUMNS = ("replaced_by", "repeat_of", "shared_replaced_by", "shared_repeat_of")
+_KEPT_COLUMNS = {"org_id", "id", "recorded_at", "topic", "outcome", "closed_by", *_ORDER_COLUMNS}
 _MAX_SITTING = timedelta(hours=12)
 _REJECTED = "The person has dismissed or forgotten what rests on these words."
 _RESTATED = "This reply only restates what the agent was given from memory."
@@ -82,8 +83,12 @@ def withdraw(call: Call, db: TenantSession, rows: Sequence[Item | Fact]) -> None
 
 
 def _credit_fact(db: TenantSession, stored_fact: Fact, fact: Fact, checked: CheckedFinding) -> None:
-    """Credit a stored fact to the new reading, which says the same."""
-    stored_fact.sqlmodel_update(fact.model_dump(include={"agent", "extractor", "extractor_version"}))
+    """Credit a stored fact to the new reading, which says the same, and is shared if its window is."""
+    if stored_fact.private and not fact.private:
+        with facts.edit_timeline(db, stored_fact):
+            stored_fact.private = False
+    credit = fact.model_dump(include={"agent", "extractor", "extractor_version", "inherits_privacy"})
+    stored_fact.sqlmodel_update(credit)
     provenance.replace_links(db, fact.store_id, "fact", stored_fact.id, checked.links)
 
 
@@ -141,11 +146,13 @@ class _ItemWriter:
     def _save(self, item: Item, checked: CheckedFinding, repeated: Item | None) -> None:
         """Store an item with its links, on the topic of what it repeats or contradicts."""
         reconciler = self._reconciler
-        if isinstance(item, Decision) and isinstance(repeated, Decision):
-            reconciler.join_topic(item, repeated)
-            item.outcome = repeated.outcome
-        elif isinstance(item, Decision):
-            reconciler.join_contradicted(item, getattr(checked.finding, "replaces", None), checked.event.text)
+        if isinstance(item, Decision):
+            # What a shared decision contradicts must not depend on whether it repeats a private one.
+            if repeated is None or (repeated.private and not item.private):
+                reconciler.join_contradicted(item, getattr(checked.finding, "replaces", None), checked.event.text)
+            if isinstance(repeated, Decision):
+                reconciler.join_topic(item, repeated)
+                item.outcome = repeated.outcome
         elif isinstance(item, Commitment):
             if isinstance(repeated, Commitment):
                 reconciler.join_topic(item, repeated)
@@ -153,6 +160,7 @@ class _ItemWriter:
                 item, [link.source_id for link in checked.links], getattr(checked.finding, "done_by", None)
             )
         elif isinstance(item, Completion):
+            self._db.add(item)
             reconciler.close_by(item)
 
         self._db.add(item)
@@ -167,6 +175,8 @@ class _ItemWriter:
 def _inherit_dismissal(item: Item, repeated: Item | None) -> None:
     """Dismiss a decision that the dismissal of the one it repeats would have covered, had it been stored by then."""
     if not isinstance(repeated, Decision) or repeated.choice != "dismissed" or item.extractor == RECORDED:
+        return
+    if repeated.private and not item.private:
         return
     if repeated.reviewed_at is not None and repeated.at <= item.at < repeated.reviewed_at:
         item.choice = "dismissed"

@@ -26,13 +26,16 @@ class FactView:
     Attributes:
         spelling_keys: The stored spellings of each subject, by the key that they resolve to.
         changed_facts: Unsaved copies of the facts that end or dispute otherwise than is stored, by id.
+        sees_private: Whether private facts end and dispute shared ones in this view.
     """
 
     spelling_keys: dict[str, set[str]]
     changed_facts: dict[str, Fact]
+    sees_private: bool
 
     def derive(self, name: str) -> ColumnElement[object]:
         """Return the SQL expression for a fact's `ends_at` or `disputes` in this view."""
+        name = name if self.sees_private else f"shared_{name}"
         column: ColumnElement[object] = getattr(Fact, name)
         if not self.changed_facts:
             return column
@@ -41,7 +44,8 @@ class FactView:
 
     def apply(self, stored_facts: Sequence[Fact]) -> list[Fact]:
         """Return stored facts as they are in this view."""
-        return [self.changed_facts.get(fact.id, fact) for fact in stored_facts]
+        regrouped_facts = [self.changed_facts.get(fact.id, fact) for fact in stored_facts]
+        return [timeline.to_view(fact, sees_private=self.sees_private) for fact in regrouped_facts]
 
 
 def join_subjects(db: TenantSession, store_id: str, new_facts: Sequence[Fact] = ()) -> None:
@@ -63,7 +67,7 @@ def join_after_recording(event: EventsRecorded) -> None:
         join_subjects(event.call.transaction(), event.call.store.id)
 
 
-def load_view(db: TenantSession, store_id: str, identities: Identities) -> FactView:
+def load_view(db: TenantSession, store_id: str, identities: Identities, *, sees_private: bool) -> FactView:
     """Return a store's facts as a caller who has these identities sees them."""
     stored_keys = _load_stored_keys(db, store_id)
     stored_groups = defaultdict(set)
@@ -86,9 +90,14 @@ def load_view(db: TenantSession, store_id: str, identities: Identities) -> FactV
     changed_facts = {}
     for fact in stored_facts:
         copy = copies[fact.id]
-        if (copy.ends_at, copy.disputes) != (fact.ends_at, fact.disputes):
+        if _get_validity(copy) != _get_validity(fact):
             changed_facts[fact.id] = copy
-    return FactView(dict(groups), changed_facts)
+    return FactView(dict(groups), changed_facts, sees_private)
+
+
+def _get_validity(fact: Fact) -> tuple[object, ...]:
+    """Return the columns of a fact that its timeline decides."""
+    return fact.ends_at, fact.disputes, fact.shared_ends_at, fact.shared_disputes
 
 
 def _load_stored_keys(db: TenantSession, store_id: str) -> Sequence[tuple[str, str]]:

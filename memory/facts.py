@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
+from datetime import datetime
 
 from sqlmodel import col, func, select
 from sqlmodel.sql.expression import SelectOfScalar
@@ -53,6 +54,13 @@ def select_visible_facts(caller: Caller) -> SelectOfScalar[Fact]:
     if caller.sees_private:
         return query
     return query.where(~col(Fact.private))
+
+
+def load_undisputed_facts(db: TenantSession, caller: Caller) -> list[Fact]:
+    """Return the caller's visible facts that dispute no other, each as it stands for the caller."""
+    stored_facts = db.exec(select_visible_facts(caller))
+    visible_facts = [timeline.to_view(fact, sees_private=caller.sees_private) for fact in stored_facts]
+    return [fact for fact in visible_facts if fact.disputes is None]
 
 
 def load_fact(db: TenantSession, caller: Caller, fact_id: str) -> Fact:
@@ -122,19 +130,20 @@ def assert_fact(
     new_fact.many = _resolve_cardinality(db, new_fact, many)
     with edit_timeline(db, new_fact) as stored_facts:
         visible = [fact for fact in stored_facts if sees_private or not fact.private]
-        valid = [fact for fact in visible if timeline.is_valid_at(fact, new_fact.valid_from)]
-        fact = _find_fact_to_confirm(new_fact, valid, visible)
+        valid = [fact for fact in visible if _holds(fact, new_fact.valid_from, sees_private)]
+        fact = _find_fact_to_confirm(new_fact, valid, visible, sees_private)
         if fact is None:
             fact = new_fact
             _insert_fact(db, new_fact)
         elif fact.private == new_fact.private or (make_private and _may_override(new_fact, fact)):
             fact.private = new_fact.private
+            fact.inherits_privacy = fact.inherits_privacy and new_fact.inherits_privacy
             _confirm_fact(fact, new_fact)
         if evidence:
             provenance.add_links(db, fact.store_id, "fact", fact.id, [Link("event", event.id) for event in evidence])
 
     for old_fact in valid:
-        if old_fact is not fact and not timeline.is_valid_at(old_fact, new_fact.valid_from):
+        if old_fact is not fact and not _holds(old_fact, new_fact.valid_from, sees_private):
             return Assertion(fact, superseded=old_fact)
     return Assertion(fact, superseded=None)
 
@@ -196,6 +205,13 @@ def reindex_facts(db: TenantSession, store_id: str) -> None:
     index.add_passages(db, store_id, _prepare_passages(map(_build_index_item, facts)))
 
 
+def recompute_private_timelines(db: TenantSession, store_id: str) -> None:
+    """Recompute each of a store's timelines that has a private fact."""
+    private_facts = db.exec(select(Fact).where(Fact.store_id == store_id, col(Fact.private))).all()
+    with edit_timelines(db, private_facts):
+        pass
+
+
 def replace_mentions(db: TenantSession, store_id: str) -> None:
     """Replace the mentions in the passages of all of a store's facts."""
     stored_facts = db.exec(select(Fact).where(Fact.store_id == store_id)).all()
@@ -221,7 +237,14 @@ def _reindex_changed(
     index.add_passages(db, store_id, _prepare_passages(new_items))
 
 
-def _find_fact_to_confirm(new_fact: Fact, valid: Sequence[Fact], visible: Sequence[Fact]) -> Fact | None:
+def _holds(fact: Fact, at: datetime, sees_private: bool) -> bool:
+    """Return whether a fact holds at a time, as far as a caller with or without private access can tell."""
+    return timeline.is_valid_at(timeline.to_view(fact, sees_private=sees_private), at)
+
+
+def _find_fact_to_confirm(
+    new_fact: Fact, valid: Sequence[Fact], visible: Sequence[Fact], sees_private: bool
+) -> Fact | None:
     """Return the stored fact that `new_fact` repeats, if there is one.
 
     An agent can also repeat a value that disputes a valid fact. Only a private assertion confirms a private fact.
@@ -229,7 +252,9 @@ def _find_fact_to_confirm(new_fact: Fact, valid: Sequence[Fact], visible: Sequen
     candidates = list(valid)
     if not new_fact.locked:
         valid_ids = {fact.id for fact in valid}
-        candidates += [fact for fact in visible if fact.disputes in valid_ids]
+        candidates += [
+            fact for fact in visible if (fact.disputes if sees_private else fact.shared_disputes) in valid_ids
+        ]
     for fact in candidates:
         if fact.private and not new_fact.private:
             continue
@@ -303,8 +328,8 @@ def _build_index_items(facts: Iterable[Fact]) -> dict[str, index.IndexItem | Non
 
 
 def _build_index_item(fact: Fact) -> index.IndexItem | None:
-    """Describe a fact for the search index, or return None for a disputing fact, which is not searchable."""
-    if fact.disputes:
+    """Describe a fact for the search index, or return None for a fact that disputes another for every caller."""
+    if fact.disputes and fact.shared_disputes:
         return None
     return index.IndexItem(
         store_id=fact.store_id,
@@ -313,7 +338,8 @@ def _build_index_item(fact: Fact) -> index.IndexItem | None:
         text=format_fact(fact),
         private=fact.private,
         at=fact.valid_from,
-        until=fact.ends_at,
+        until=fact.valid_from if fact.disputes else fact.ends_at,
+        shared_until=fact.valid_from if fact.shared_disputes else fact.shared_ends_at,
         type=fact.predicate_key,
         names=list_fact_mentions(fact),
         has_prose=False,

@@ -18,6 +18,9 @@ class Event(TenantTable, table=True):
         agent: The name of the agent token that recorded the event.
         turn: The event's number in its `session`.
         attachment: The hash of the event's `Blob`.
+        inherits_privacy: Whether the event is private only because its session, or an event that it quotes, is.
+        privacy_choice: `shared` if the owner chose to share the event, so that recording it again does not hide it.
+            `private` if it was hidden by itself, so that sharing its session does not share it.
     """
 
     __tablename__ = "events"
@@ -41,6 +44,8 @@ class Event(TenantTable, table=True):
     turn: int | None
     key: str | None
     private: bool
+    inherits_privacy: bool = False
+    privacy_choice: str | None = None
     attachment: str | None
     text: str
     data: dict[str, Any] | None = Field(sa_type=JSON)
@@ -85,13 +90,15 @@ class Blob(TenantTable, table=True):
 class Fact(TenantTable, table=True):
     """A subject, a predicate and a value, with the period in which the value holds.
 
-    `ends_at` and `disputes` are computed from all the facts that have the same subject and predicate.
+    `ends_at` and `disputes` are computed from all the facts that have the same subject and predicate. Their
+    `shared_` twins are computed from the shared facts alone, for callers without private access.
 
     Attributes:
         position: The fact's number in its store, in the order of recording.
         spelling_key: The key of `subject` as it is written.
         subject_key: The key that the subject's spellings share. It changes when they are merged or split.
         many: Whether the predicate takes many values at once.
+        inherits_privacy: Whether the fact is private only because its evidence is, and so is shared again with that.
         locked: Whether a human asserted the fact, so that no agent can change it.
         unaided: Whether the fact was ever asserted without evidence, so that it outlives the events that it cites.
         valid_until: The end that was asserted.
@@ -123,6 +130,7 @@ class Fact(TenantTable, table=True):
     many: bool = False
     confidence: float = 1
     private: bool = False
+    inherits_privacy: bool = False
     agent: str | None
     locked: bool
     unaided: bool = False
@@ -130,6 +138,8 @@ class Fact(TenantTable, table=True):
     valid_until: datetime | None = None
     ends_at: datetime | None = None
     disputes: str | None = None
+    shared_ends_at: datetime | None = None
+    shared_disputes: str | None = None
     recorded_at: datetime
     confirmed_at: datetime
     used_at: datetime | None = None
@@ -145,6 +155,7 @@ class Item(TenantTable):
     Attributes:
         at: When the item was stated. This, `session` and `source` are those of the event that it quotes first.
         position: That event's position, which orders the items that have the same time.
+        inherits_privacy: Whether the item is private only because its events are, and so is shared again with those.
         extractor: `recorded` for an event of the item's own type, `built-in`, or the model or agent that found it.
         verbatim: Whether `text` has no word beyond its first event's. Search then finds that event instead.
         choice: The status that the owner or their agent last set.
@@ -162,6 +173,7 @@ class Item(TenantTable):
     session: str | None
     source: str | None
     private: bool
+    inherits_privacy: bool = False
     extractor: str
     extractor_version: str
     verbatim: bool = False
@@ -178,6 +190,8 @@ class Decision(Item, table=True):
         outcome: A key that those of them share which give the same answer.
         replaced_by: The id of the later decision that took over. This and `repeat_of` are computed from the topic.
         repeat_of: The id of the earlier decision that this one only restates.
+        shared_replaced_by: `replaced_by` for callers without private access, computed from the shared decisions alone.
+        shared_repeat_of: `repeat_of` for those callers.
     """
 
     __tablename__ = "decisions"
@@ -189,6 +203,8 @@ class Decision(Item, table=True):
     outcome: str = Field(default_factory=new_id)
     replaced_by: str | None = None
     repeat_of: str | None = None
+    shared_replaced_by: str | None = None
+    shared_repeat_of: str | None = None
 
 
 class Commitment(Item, table=True):
@@ -199,7 +215,8 @@ class Commitment(Item, table=True):
         tentative: Whether the extractor was unsure, so that the commitment is only suggested.
         topic: A key that the commitments to one piece of work share.
         replaced_by: The id of the later commitment to the same work. It is computed from the topic.
-        closed_by: The id of the `Completion` that reported the work as done.
+        shared_replaced_by: `replaced_by` for callers without private access, computed from the shared ones alone.
+        closed_by: The id of the `Completion` that reported the work as done. A shared one goes before a private one.
     """
 
     __tablename__ = "commitments"
@@ -213,6 +230,7 @@ class Commitment(Item, table=True):
     tentative: bool = False
     topic: str = Field(default_factory=new_id)
     replaced_by: str | None = None
+    shared_replaced_by: str | None = None
     closed_by: str | None = Field(default=None, index=True)
 
 

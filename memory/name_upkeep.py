@@ -6,7 +6,7 @@ from collections.abc import Collection
 from sqlmodel import col, delete, or_, select
 
 from core.database import TenantSession
-from memory import fact_subjects, identity
+from memory import fact_subjects, facts, identity
 from memory.aliases import OWNER_KEY
 from memory.models import Alias, Fact, Stub
 from recall.index import NamesRebuilt
@@ -52,6 +52,7 @@ def follow_rebuilt_names(event: NamesRebuilt) -> None:
         return
     if event.db.get(StaleNames, event.store_id):
         _rekey_corrections(event.db, event.store_id)
+        facts.recompute_private_timelines(event.db, event.store_id)
     fact_subjects.join_subjects(event.db, event.store_id)
 
 

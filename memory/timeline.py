@@ -1,6 +1,6 @@
 """Decides which of a subject's values holds when. Nothing here does I/O, so any change can simply recompute it all."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from datetime import datetime
 
 from memory.models import Fact
@@ -12,6 +12,13 @@ def value_key(value: str) -> str:
     return " ".join(fold_text(value).split())
 
 
+def to_view(fact: Fact, *, sees_private: bool) -> Fact:
+    """Return a fact as it stands for a caller: the row itself, or an unsaved copy if private facts bear on it."""
+    if sees_private or (fact.ends_at, fact.disputes) == (fact.shared_ends_at, fact.shared_disputes):
+        return fact
+    return Fact.model_validate(fact.model_dump() | {"ends_at": fact.shared_ends_at, "disputes": fact.shared_disputes})
+
+
 def is_valid_at(fact: Fact, at: datetime) -> bool:
     """Return whether a fact holds at a time. A fact that disputes another never holds."""
     if fact.disputes is not None or at < fact.valid_from:
@@ -19,8 +26,21 @@ def is_valid_at(fact: Fact, at: datetime) -> bool:
     return fact.ends_at is None or at < fact.ends_at
 
 
-def recompute_validity(facts: Iterable[Fact]) -> None:
-    """Set `ends_at` and `disputes` on the facts of one subject and predicate.
+def recompute_validity(facts: Sequence[Fact]) -> None:
+    """Set `ends_at` and `disputes` on the facts of one subject and predicate, and their twins of the shared view."""
+    shared_copies = {}
+    if any(fact.private for fact in facts):
+        shared_copies = {fact.id: Fact.model_validate(fact.model_dump()) for fact in facts if not fact.private}
+    _order_values(shared_copies.values())
+    _order_values(facts)
+    for fact in facts:
+        shared = shared_copies.get(fact.id, fact)
+        fact.shared_ends_at = shared.ends_at
+        fact.shared_disputes = shared.disputes
+
+
+def _order_values(facts: Iterable[Fact]) -> None:
+    """Set `ends_at` and `disputes` on facts, from these facts alone.
 
     A later value ends the value before it, except that an agent's value only disputes a human's value. An ended value
     never resumes. If the predicate takes many values, each value has a timeline of its own. An extracted fact that
@@ -35,7 +55,8 @@ def recompute_validity(facts: Iterable[Fact]) -> None:
         if previous is not None and is_valid_at(previous, fact.valid_from):
             if _is_restatement(fact, previous):
                 fact.ends_at = fact.valid_from
-                previous.confirmed_at = max(previous.confirmed_at, fact.confirmed_at)
+                if previous.private or not fact.private:
+                    previous.confirmed_at = max(previous.confirmed_at, fact.confirmed_at)
                 continue
             if previous.locked and not fact.locked:
                 fact.disputes = previous.id

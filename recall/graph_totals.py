@@ -49,6 +49,7 @@ class _Item(NamedTuple):
     slot: int | None
     at: datetime | None
     until: datetime | None
+    shared_until: datetime | None
 
 
 class _Readers(NamedTuple):
@@ -60,6 +61,7 @@ class _Readers(NamedTuple):
     channel: str | None = None
     at: datetime | None = None
     until: datetime | None = None
+    shared_until: datetime | None = None
 
 
 class _Edge(NamedTuple):
@@ -152,7 +154,9 @@ def _read_stored(db: TenantSession, store_id: str, condition: ColumnElement[bool
 def _get_readers(item: _Item) -> _Readers:
     """Return the coarsest description of an item that still decides who may read it."""
     if item.origin == "fact":
-        return _Readers(item.private, item.origin, item.source, at=item.at, until=item.until)
+        return _Readers(
+            item.private, item.origin, item.source, at=item.at, until=item.until, shared_until=item.shared_until
+        )
     if item.origin == "page":
         folder = item.source[: item.source.rfind("/") + 1]
         return _Readers(item.private, item.origin, folder, item.channel)

@@ -85,6 +85,7 @@ class IndexItem:
     title: str | None = None
     at: datetime | None = None
     until: datetime | None = None
+    shared_until: datetime | None = None
     actor: str | None = None
     channel: str | None = None
     type: str | None = None
@@ -121,6 +122,7 @@ def prepare_passages(item: IndexItem) -> list[PreparedPassage]:
         "title": item.title,
         "at": item.at,
         "until": item.until,
+        "shared_until": item.shared_until,
         "actor": item.actor,
         "channel": item.channel,
         "type": item.type,

@@ -30,6 +30,8 @@ class Passage(TenantTable, table=True):
     - `origin` is `event`, `fact` or `page`, and `source` is the event's or fact's id, or the page's path.
     - `part` is the span's position in its item, from 0, and `length` is its number of terms.
     - `at` is the item's time. A fact is valid from `at` to `until`.
+    - `shared_until` takes the place of `until` for callers without private access. A decision or a commitment has
+      one of the two if it stands only for the other kind of caller.
     - `slot` is set for a turn in a conversation. Consecutive turns have consecutive slots.
     - `asks` says that the text has a question, and `dated` that it mentions a time.
     - `channel` is an event's source, or the kind of wiki that a connector fetched a page from.
@@ -48,6 +50,7 @@ class Passage(TenantTable, table=True):
     length: int
     at: datetime | None
     until: datetime | None
+    shared_until: datetime | None
     slot: int | None = Field(index=True, sa_type=BigInteger)
     asks: bool
     dated: bool
@@ -116,7 +119,7 @@ class GraphTotal(TenantTable):
     Attributes:
         id: A hash of all that tells the row from the others.
         source: A fact's id, a page's path or its folder with a trailing slash, or nothing for events.
-        at: When a fact begins to hold, as `until` is when it ends. Other rows have neither.
+        at: When a fact begins to hold, as `until` and `shared_until` are when it ends. Other rows have none.
         count: How many items the row stands for. The row is deleted with the last of them.
     """
 
@@ -128,6 +131,7 @@ class GraphTotal(TenantTable):
     channel: str | None
     at: datetime | None
     until: datetime | None
+    shared_until: datetime | None
     count: int
 
 

@@ -82,7 +82,7 @@ class ReadScope:
     @cached_property
     def condition(self) -> ColumnElement[bool]:
         """The condition that a passage is readable, passes the filters and, if it is a fact, is valid now."""
-        return and_(self.readable, _build_validity_condition(self.now), *self.filters)
+        return and_(self.readable, _build_validity_condition(self.now, self.sees_private), *self.filters)
 
     @cached_property
     def unindexed_condition(self) -> ColumnElement[bool]:
@@ -92,7 +92,7 @@ class ReadScope:
     def match_totals(self, table: type[GraphTotal]) -> ColumnElement[bool]:
         """Return the condition that a row of the stored graph is readable and, if it is a fact's, is valid now."""
         readable = match_readable_totals(table, self.stores, self.sees_private)
-        return and_(readable, _build_validity_condition(self.now, table))
+        return and_(readable, _build_validity_condition(self.now, self.sees_private, table))
 
     def match_mentions(self, keys: Iterable[str]) -> ColumnElement[bool]:
         """Return the condition that a mention has one of these name keys and is in one of the scope's stores.
@@ -123,7 +123,8 @@ def match_readable_totals(
 @lru_cache(maxsize=1024)
 def _build_checked_query(query: Select[Any], stores: tuple[StoreAccess, ...], sees_private: bool) -> Select[Any]:
     """Add an unfiltered scope's `unindexed_condition` to a query, with the time left as the parameter `now`."""
-    condition = and_(_build_readable_condition(stores, sees_private), _build_validity_condition(bindparam("now")))
+    is_valid = _build_validity_condition(bindparam("now"), sees_private)
+    condition = and_(_build_readable_condition(stores, sees_private), is_valid)
     return query.where(_hide_from_planner(condition))
 
 
@@ -152,12 +153,12 @@ def _build_readable_condition(
 
 
 def _build_validity_condition(
-    now: datetime | BindParameter[datetime], table: ScopedTable = Passage
+    now: datetime | BindParameter[datetime], sees_private: bool, table: ScopedTable = Passage
 ) -> ColumnElement[bool]:
-    """Build the condition that leaves out facts that have ended or have not yet begun."""
-    has_begun = col(table.at) <= now
-    has_not_ended = or_(col(table.until).is_(None), col(table.until) > now)
-    return or_(table.origin != "fact", and_(has_begun, has_not_ended))
+    """Build the condition that leaves out what has ended for the caller, and facts that have not yet begun."""
+    until = col(table.until if sees_private else table.shared_until)
+    has_begun = or_(table.origin != "fact", col(table.at) <= now)
+    return and_(has_begun, or_(until.is_(None), until > now))
 
 
 def _hide_from_planner(condition: ColumnElement[bool]) -> ColumnElement[bool]:

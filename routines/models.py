@@ -105,6 +105,7 @@ class Brief(OwnedTable, table=True):
 
     Attributes:
         private: Whether the brief draws on anything private.
+        inherits_privacy: Whether the brief was shared until a source became private, and so is shared again with that.
         stores: The folders that the run could read in each store that it drew on, by store id. None stands for the
             whole store. The brief is served only to a caller who may read all of them.
         summary: The lines that a model wrote.
@@ -119,6 +120,7 @@ class Brief(OwnedTable, table=True):
     title: str
     at: datetime
     private: bool
+    inherits_privacy: bool = False
     stores: dict[str, list[str] | None] = Field(sa_type=JSON)
     sections: list[dict[str, Any]] = Field(sa_type=JSON)
     summary: list[dict[str, Any]] = Field(sa_type=JSON)

@@ -30,13 +30,14 @@ def find_commitment_of_event(db: TenantSession, caller: Caller, event_id: str) -
     query = store.select_visible_items(caller, Commitment).where(
         col(Commitment.id).in_(quoting_ids), or_(Commitment.extractor == RECORDED, is_mine)
     )
-    candidates = [commitment for commitment in db.exec(query) if not _is_closed(commitment)]
+    candidates = [commitment for commitment in db.exec(query) if not _is_closed(db, caller, commitment)]
     return candidates[0] if len(candidates) == 1 else None
 
 
-def _is_closed(commitment: Commitment) -> bool:
+def _is_closed(db: TenantSession, caller: Caller, commitment: Commitment) -> bool:
     """Return whether a commitment's state would make any task of its own done or skipped."""
-    return commitment.choice in ("done", "dismissed", "lapsed") or commitment.closed_by is not None
+    is_reported_done = store.is_closed(db, commitment, sees_private=caller.sees_private)
+    return is_reported_done or commitment.choice in ("done", "dismissed", "lapsed")
 
 
 def stands_for(commitment_id: str) -> ColumnElement[bool]:

@@ -38,7 +38,7 @@ class TaskEntry(Output):
 def build_entries(db: TenantSession, call: Call, tasks: Sequence[Task]) -> list[TaskEntry]:
     """Return tasks with their current states. An automatic task has its commitment's current text and day."""
     time_zone = call.caller.time_zone
-    query = select(Task.id, derive_state(call.now, time_zone), Commitment).select_from(Task)
+    query = select(Task.id, derive_state(call.caller, call.now), Commitment).select_from(Task)
     query = query.outerjoin(Commitment, IS_TASKS_COMMITMENT).where(col(Task.id).in_([task.id for task in tasks]))
     derived_by_id = {task_id: (state, commitment) for task_id, state, commitment in db.exec(query)}
 

@@ -14,6 +14,7 @@ class Task(TenantTable, table=True):
     Attributes:
         position: The task's place in the order in which the person's tasks were created.
         key: The hash of the creator's key, which keeps the same task from being added twice.
+        inherits_privacy: Whether the task is private only because its sources are, and so is shared again with those.
         evidence: The event that the task cites.
         commitment: The id of the commitment whose state the task shares.
         automatic: Whether the task has no words of its own. `text` and `due` are then what the commitment had at first.
@@ -33,6 +34,7 @@ class Task(TenantTable, table=True):
     text: str
     due: datetime | None
     private: bool
+    inherits_privacy: bool = False
     evidence: str | None = Field(index=True)
     state: str
     created_at: datetime

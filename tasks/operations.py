@@ -151,7 +151,7 @@ def list_tasks(call: Call, args: TaskFilter) -> Listing[TaskEntry]:
     """List your tasks, oldest first."""
     query = select_tasks(call.caller)
     if args.state:
-        query = query.where(derive_state(call.now, call.caller.time_zone) == args.state)
+        query = query.where(derive_state(call.caller, call.now) == args.state)
     with call.read() as db:
         tasks, next_cursor = fetch_page(db, query, [Task.position], args)
         return Listing(items=build_entries(db, call, tasks), next=next_cursor)
@@ -160,7 +160,7 @@ def list_tasks(call: Call, args: TaskFilter) -> Listing[TaskEntry]:
 @operation("tasks.claim", ClaimRequest, "memory.write", _own_task, agents=True, writes=True, quotes=True)
 def claim_task(call: Call, args: ClaimRequest) -> ClaimResult:
     """Claim a task that is ready. No other agent gets the task while your lease lasts."""
-    query = select_tasks(call.caller).where(derive_state(call.now, call.caller.time_zone) == "ready")
+    query = select_tasks(call.caller).where(derive_state(call.caller, call.now) == "ready")
     if args.id:
         query = query.where(Task.id == args.id)
     task = _find_first_due(call, query)

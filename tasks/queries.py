@@ -1,6 +1,6 @@
 """Queries for the tasks that a caller may see, and the rules by which leases and commitments set a task's state."""
 
-from datetime import datetime, tzinfo
+from datetime import datetime
 
 from sqlalchemy import ColumnElement
 from sqlmodel import and_, case, col, or_, select
@@ -19,16 +19,16 @@ _MAX_ATTEMPTS = 5
 IS_TASKS_COMMITMENT = col(Commitment.id) == Task.commitment
 
 
-def derive_state(now: datetime, time_zone: tzinfo) -> ColumnElement[str]:
+def derive_state(caller: Caller, now: datetime) -> ColumnElement[str]:
     """Return the SQL expression for a task's current state.
 
     A task is done or skipped exactly while its commitment is done or dismissed, and waits for a new go-ahead if that is
     reopened or turned back into a guess. A lapsed lease makes a task ready again, until so many attempts have been made
     that the task itself must be the cause. The task has then failed.
     """
-    status = derive_commitment_status(now, time_zone)
+    status = derive_commitment_status(caller, now)
     was_closed = and_(col(Task.commitment).is_not(None), col(Task.state).in_(("done", "skipped")))
-    is_old_guess = and_(status == "suggested", is_stale(now, time_zone))
+    is_old_guess = and_(status == "suggested", is_stale(now, caller.time_zone))
     is_ignored = and_(col(Task.automatic), Task.state == "waiting", or_(status == "lapsed", is_old_guess))
     has_lapsed = and_(Task.state == "claimed", col(Task.lease_until) <= now)
     is_out_of_attempts = and_(has_lapsed, Task.attempts >= _MAX_ATTEMPTS)

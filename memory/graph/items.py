@@ -13,7 +13,7 @@ from core.text import excerpt
 from memory.graph.edges import Edge
 from memory.graph.nodes import Node, NodeIndex
 from memory.items import store
-from memory.items.status import derive_decision_status
+from memory.items.status import derive_decision_status, is_original_decision
 from memory.items.store import ItemT
 from memory.models import Decision, Provenance
 from policy.caller import Caller
@@ -43,8 +43,8 @@ def select_current_decisions(caller: Caller, scope: ReadScope) -> SelectOfScalar
     """Build a query for the readable current decisions, the latest first, each only as it was first stated."""
     query = store.select_visible_items(caller, Decision).where(
         Decision.store_id == (scope.personal_store_id or ""),
-        derive_decision_status() == "current",
-        col(Decision.repeat_of).is_(None),
+        derive_decision_status(caller) == "current",
+        is_original_decision(caller),
     )
     return query.order_by(col(Decision.at).desc(), col(Decision.id))
 

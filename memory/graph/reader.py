@@ -37,12 +37,14 @@ class GraphReader:
     @cached_property
     def fact_view(self) -> FactView:
         """The caller's facts as this graph's aliases arrange them. It is empty if the scope lacks their memory."""
-        return fact_subjects.load_view(self.db, self.scope.personal_store_id or "", self.nodes.identities)
+        return fact_subjects.load_view(
+            self.db, self.scope.personal_store_id or "", self.nodes.identities, sees_private=self.caller.sees_private
+        )
 
     @cached_property
     def outdated_fact_ids(self) -> list[str]:
         """The facts that the index may have as current, but that have ended for this caller."""
-        changed_facts = self.fact_view.changed_facts.values()
+        changed_facts = self.fact_view.apply(list(self.fact_view.changed_facts.values()))
         return [fact.id for fact in changed_facts if not timeline.is_valid_at(fact, self.scope.now)]
 
     def require_node(self, name: str) -> Node:

@@ -10,11 +10,15 @@ from core.text import excerpt
 from memory.items import store
 from memory.models import Commitment, Completion, Decision, Item
 from policy.call import Call
+from policy.caller import Caller
 from policy.privacy import is_private
 
 MAX_TEXT_CHARS = 600
 
-_REVISED_COLUMNS = ("id", "text", "choice", "owner", "due", "closed_by", "replaced_by")
+_REVISED_COLUMNS = ("id", "text", "choice", "owner", "due")
+_STATUS_COLUMNS = ("closed_by", "replaced_by")
+# `closed_by` may name a private completion.
+_SHARED_STATUS_COLUMNS = ("shared_replaced_by",)
 _REVISION_BYTES = 8
 
 
@@ -25,15 +29,16 @@ def clean_text(call: Call, text: str | None) -> str | None:
     return excerpt(call.runtime.screener.redact_text(text), MAX_TEXT_CHARS)
 
 
-def compute_revision(item: Item) -> str:
+def compute_revision(caller: Caller, item: Item) -> str:
     """Return a hash of the parts of an item that a review can change."""
-    values = [getattr(item, name, None) for name in _REVISED_COLUMNS]
+    status_columns = _STATUS_COLUMNS if caller.sees_private else _SHARED_STATUS_COLUMNS
+    values = [getattr(item, name, None) for name in (*_REVISED_COLUMNS, *status_columns)]
     return hashlib.blake2b(repr(values).encode(), digest_size=_REVISION_BYTES).hexdigest()
 
 
-def check_revision(item: Item, revision: str | None) -> None:
+def check_revision(caller: Caller, item: Item, revision: str | None) -> None:
     """Raise Conflict if the caller names a revision, and the item has changed since."""
-    if revision is not None and revision != compute_revision(item):
+    if revision is not None and revision != compute_revision(caller, item):
         kind = store.get_kind(type(item))
         raise Conflict(f"This {kind} has changed since you read it, so nothing was saved. Check it and try again.")
 
@@ -59,6 +64,9 @@ def mark_reviewed(call: Call, item: Item, *, choice: str | None, is_edit: bool) 
             raise Forbidden("Your owner has reviewed this, so only they can change it.")
         if is_unchanged:
             return
+    if is_edit and not is_human:
+        # The agent has private access if the item is private, and its words may come from anywhere.
+        item.inherits_privacy = False
     item.choice = choice or item.choice
     item.reviewed_at = call.now
     item.locked = item.locked or is_human
@@ -68,7 +76,9 @@ def set_text(item: Item, text: str) -> None:
     """Replace an item's text. A private mark in the text makes the item private."""
     item.text = text
     item.verbatim = False
-    item.private = item.private or is_private(text)
+    if is_private(text):
+        item.private = True
+        item.inherits_privacy = False
 
 
 def share_dismissal(call: Call, decision: Decision, *, was_dismissed: bool) -> None:
@@ -82,6 +92,8 @@ def share_dismissal(call: Call, decision: Decision, *, was_dismissed: bool) -> N
         Decision.at >= decision.at,
         Decision.id != decision.id,
     )
+    if decision.private:
+        same_outcome = same_outcome.where(col(Decision.private))
     repeats = db.exec(same_outcome.where(~col(Decision.locked))).all()
     for repeat in repeats:
         repeat.choice = None if was_dismissed else "dismissed"
@@ -93,7 +105,7 @@ def set_commitment_status(call: Call, commitment: Commitment, status: str) -> No
     """Record the caller's choice of a commitment's status, in the call's transaction."""
     db = call.transaction()
     mark_reviewed(call, commitment, choice=status, is_edit=False)
-    if status in ("open", "suggested") and commitment.closed_by:
+    if status in ("open", "suggested") and store.is_closed(db, commitment, sees_private=call.caller.sees_private):
         _overrule_completion(db, call, commitment)
     store.save_item(db, commitment)
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
-from typing import TypeVar
+from typing import NamedTuple
 
 from sqlmodel import col, select, update
 from sqlmodel.sql.expression import SelectOfScalar
@@ -10,11 +10,10 @@ from sqlmodel.sql.expression import SelectOfScalar
 from core.database import TenantSession, in_batches
 from core.errors import NotFound
 from memory.items import timeline
+from memory.items.timeline import ItemT as ItemT
 from memory.models import Commitment, Completion, Decision, Entity, Item
 from policy.caller import Caller
 from recall import index
-
-ItemT = TypeVar("ItemT", bound=Item)
 
 # Each table of items, by the kind that its rows have in `Provenance`.
 TABLES_BY_KIND: dict[str, type[Item]] = {
@@ -35,6 +34,13 @@ class CommitmentRecorded:
     db: TenantSession
     commitment: Commitment
     event_id: str
+
+
+class _Finders(NamedTuple):
+    """Whether each kind of caller finds an item by searching."""
+
+    with_private_access: bool
+    without_private_access: bool
 
 
 def get_kind(table: type[Item]) -> str:
@@ -71,6 +77,13 @@ def load_items(db: TenantSession, table: type[ItemT], item_ids: Collection[str])
     for batch in in_batches(item_ids):
         items.extend(db.exec(select(table).where(col(table.id).in_(batch))))
     return items
+
+
+def is_closed(db: TenantSession, commitment: Commitment, *, sees_private: bool) -> bool:
+    """Return whether a completion that the caller may see has reported a commitment as done."""
+    if commitment.closed_by is None:
+        return False
+    return sees_private or not db.get_one(Completion, commitment.closed_by).private
 
 
 def load_topic(db: TenantSession, member: Decision | Commitment) -> Sequence[Decision | Commitment]:
@@ -140,11 +153,11 @@ def _pick_one_per_topic(items: Iterable[Item]) -> list[Decision | Commitment]:
 def _refresh(db: TenantSession, member: Decision | Commitment, changed_ids: Collection[str]) -> None:
     """Order the topic of `member` anew, and index again the changed items and those that became or ceased current."""
     topic = load_topic(db, member)
-    was_searchable = {item.id: _is_searchable(item) for item in topic}
-    timeline.order_decisions(item for item in topic if isinstance(item, Decision))
-    timeline.order_commitments(item for item in topic if isinstance(item, Commitment))
+    old_finders = {item.id: _get_finders(item) for item in topic}
+    timeline.order_decisions([item for item in topic if isinstance(item, Decision)])
+    timeline.order_commitments([item for item in topic if isinstance(item, Commitment)])
 
-    stale = [item for item in topic if item.id in changed_ids or _is_searchable(item) != was_searchable[item.id]]
+    stale = [item for item in topic if item.id in changed_ids or _get_finders(item) != old_finders[item.id]]
     index.remove_passages(db, member.store_id, _get_origin(member), [item.id for item in stale])
     _add_to_index(db, member.store_id, stale)
 
@@ -154,17 +167,22 @@ def _get_origin(item: Decision | Commitment) -> index.Origin:
     return "decision" if isinstance(item, Decision) else "commitment"
 
 
-def _is_searchable(item: Decision | Commitment) -> bool:
-    """Return whether an item has passages, which it has while it stands and says more than its event does."""
-    if item.verbatim or item.replaced_by or item.choice in ("dismissed", "replaced"):
-        return False
-    return isinstance(item, Commitment) or item.repeat_of is None
+def _get_finders(item: Decision | Commitment) -> _Finders:
+    """Return whose search finds an item: theirs for whom it stands, if it says more than its event does."""
+    if item.verbatim or item.choice in ("dismissed", "replaced"):
+        return _Finders(with_private_access=False, without_private_access=False)
+    if isinstance(item, Commitment):
+        return _Finders(item.replaced_by is None, item.shared_replaced_by is None)
+    return _Finders(not (item.replaced_by or item.repeat_of), not (item.shared_replaced_by or item.shared_repeat_of))
 
 
 def _add_to_index(db: TenantSession, store_id: str, items: Iterable[Decision | Commitment]) -> None:
     """Add the passages of those items that are searchable."""
     passages = []
-    for item in filter(_is_searchable, items):
+    for item in items:
+        finders = _get_finders(item)
+        if not any(finders):
+            continue
         index_item = index.IndexItem(
             store_id=store_id,
             origin=_get_origin(item),
@@ -172,6 +190,8 @@ def _add_to_index(db: TenantSession, store_id: str, items: Iterable[Decision | C
             text=format_item(item),
             private=item.private,
             at=item.at,
+            until=None if finders.with_private_access else item.recorded_at,
+            shared_until=None if finders.without_private_access else item.recorded_at,
             channel=item.source,
             type=_get_origin(item),
         )

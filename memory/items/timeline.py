@@ -1,10 +1,13 @@
 """Decides which statements on one topic are current, by when they were made. Nothing here does I/O."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from datetime import datetime
 from itertools import chain
+from typing import TypeVar
 
 from memory.models import Commitment, Decision, Item
+
+ItemT = TypeVar("ItemT", bound=Item)
 
 
 def get_order(item: Item) -> tuple[datetime, int, str]:
@@ -12,8 +15,35 @@ def get_order(item: Item) -> tuple[datetime, int, str]:
     return item.at, item.position, item.id
 
 
-def order_decisions(decisions: Iterable[Decision]) -> None:
-    """Set `replaced_by` and `repeat_of` on the decisions of one topic.
+def order_decisions(decisions: Sequence[Decision]) -> None:
+    """Set `replaced_by` and `repeat_of` on the decisions of one topic, and their twins of the shared view."""
+    shared_copies = _copy_shared(decisions)
+    _order_decisions(shared_copies.values())
+    _order_decisions(decisions)
+    for decision in decisions:
+        shared = shared_copies.get(decision.id, decision)
+        decision.shared_replaced_by = shared.replaced_by
+        decision.shared_repeat_of = shared.repeat_of
+
+
+def order_commitments(commitments: Sequence[Commitment]) -> None:
+    """Set `replaced_by` on the commitments to one piece of work, and its twin of the shared view."""
+    shared_copies = _copy_shared(commitments)
+    _order_commitments(shared_copies.values())
+    _order_commitments(commitments)
+    for commitment in commitments:
+        commitment.shared_replaced_by = shared_copies.get(commitment.id, commitment).replaced_by
+
+
+def _copy_shared(items: Sequence[ItemT]) -> dict[str, ItemT]:
+    """Return unsaved copies of a topic's shared items by id, or none if no private item can bear on them."""
+    if not any(item.private for item in items):
+        return {}
+    return {item.id: type(item).model_validate(item.model_dump()) for item in items if not item.private}
+
+
+def _order_decisions(decisions: Iterable[Decision]) -> None:
+    """Set `replaced_by` and `repeat_of` on decisions, from these decisions alone.
 
     A later outcome replaces the outcome before it, and the same outcome again is a repeat. A dismissed decision does
     neither.
@@ -37,7 +67,7 @@ def order_decisions(decisions: Iterable[Decision]) -> None:
                 rival.replaced_by = decision.id
 
 
-def order_commitments(commitments: Iterable[Commitment]) -> None:
+def _order_commitments(commitments: Iterable[Commitment]) -> None:
     """Set `replaced_by` on the commitments to one piece of work, so that only the latest stays open.
 
     A guess replaces only another guess, and a commitment that was reviewed is never replaced.

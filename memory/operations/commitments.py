@@ -79,7 +79,7 @@ def list_commitments(call: Call, args: CommitmentFilter) -> Listing[CommitmentEn
     For what you owe now, pass the `owner` `me` and the `status` `open`.
     """
     query = select_matching_items(call.caller, Commitment, args)
-    status = derive_commitment_status(call.now, call.caller.time_zone)
+    status = derive_commitment_status(call.caller, call.now)
     query = query.where(status == args.status if args.status else status != "dismissed")
     with call.read() as db:
         identities = identity.load_identities(db, call.caller)
@@ -99,7 +99,7 @@ def list_commitments(call: Call, args: CommitmentFilter) -> Listing[CommitmentEn
 @operation("commitments.count", NoInput, "memory.read", own_store, agents=True)
 def count_commitments(call: Call, args: NoInput) -> CommitmentCounts:
     """Count your commitments by their status, and by the `party` of commitments.list."""
-    status = derive_commitment_status(call.now, call.caller.time_zone).label("status")
+    status = derive_commitment_status(call.caller, call.now).label("status")
     visible_commitments = store.select_visible_items(call.caller, Commitment)
     with call.read() as db:
         party = _derive_party(db, call.caller, identity.load_identities(db, call.caller))
@@ -126,7 +126,7 @@ def update_commitment(call: Call, args: CommitmentUpdate) -> CommitmentEntry:
     owner = review.clean_text(call, args.owner)
     db = call.transaction()
     commitment = store.load_item(db, call.caller, Commitment, args.id)
-    review.check_revision(commitment, args.revision)
+    review.check_revision(call.caller, commitment, args.revision)
     is_edit = text is not None or owner is not None or args.due is not None or args.no_due or args.no_owner
     review.mark_reviewed(call, commitment, choice=None, is_edit=is_edit)
     if text is not None:
@@ -182,7 +182,7 @@ def build_commitment_entries(
     commitment_ids = [commitment.id for commitment in commitments]
     completion_ids = [commitment.closed_by for commitment in commitments if commitment.closed_by]
     evidence = load_evidence(db, caller, [*commitment_ids, *completion_ids])
-    status_query = select(Commitment.id, derive_commitment_status(call.now, caller.time_zone))
+    status_query = select(Commitment.id, derive_commitment_status(caller, call.now))
     statuses = dict(db.exec(status_query.where(col(Commitment.id).in_(commitment_ids))).all())
     identities = identities or identity.load_identities(db, caller)
     is_mine = identity.match_person(db, caller, identities, OWNER_KEY, col(Commitment.owner_key))
@@ -196,11 +196,11 @@ def build_commitment_entries(
             continue
         derived_fields = {
             "status": status,
-            "revision": review.compute_revision(commitment),
+            "revision": review.compute_revision(caller, commitment),
             "mine": commitment.id in my_ids,
             "overdue": status == "open" and commitment.due is not None and commitment.due < today,
             "evidence": evidence[commitment.id],
-            "done_evidence": evidence[commitment.closed_by or ""],
+            "done_evidence": evidence[commitment.closed_by or ""] if status == "done" else [],
         }
         entries.append(CommitmentEntry.model_validate(commitment.model_dump() | derived_fields))
     return entries

@@ -17,7 +17,7 @@ from memory import privacy, provenance
 from memory.evidence import Evidence, load_evidence
 from memory.intake import Label
 from memory.items import review, store
-from memory.items.status import DecisionStatus, derive_decision_status
+from memory.items.status import DecisionStatus, derive_decision_status, get_replaced_by, is_original_decision
 from memory.models import Decision, Provenance
 from policy.call import Call
 from policy.caller import Caller, Resource
@@ -95,10 +95,10 @@ def list_decisions(call: Call, args: DecisionFilter) -> Listing[DecisionEntry]:
     A decision that was only restated later is listed once, and under each `session` in which it came up.
     """
     query = select_matching_items(call.caller, Decision, args)
-    status = derive_decision_status()
+    status = derive_decision_status(call.caller)
     query = query.where(status == args.status if args.status else status != "dismissed")
     if args.session is None and args.event is None:
-        query = query.where(col(Decision.repeat_of).is_(None))
+        query = query.where(is_original_decision(call.caller))
     with call.read() as db:
         order = [Decision.at, Decision.position, Decision.id]
         decisions, next_cursor = fetch_page(db, query, order, args, descending=args.newest_first)
@@ -119,7 +119,7 @@ def update_decision(call: Call, args: DecisionUpdate) -> DecisionEntry:
     text = review.clean_text(call, args.text)
     db = call.transaction()
     decision = store.load_item(db, call.caller, Decision, args.id)
-    review.check_revision(decision, args.revision)
+    review.check_revision(call.caller, decision, args.revision)
     was_dismissed = decision.choice == "dismissed"
     old_text = decision.text
     if args.unreview:
@@ -157,15 +157,13 @@ def select_matching_items(caller: Caller, table: type[store.ItemT], args: ItemFi
 
 
 def build_decision_entries(db: TenantSession, caller: Caller, decisions: Sequence[Decision]) -> list[DecisionEntry]:
-    """Return decisions as the API shows them. A replacement that the caller may not see is not named."""
+    """Return decisions as the API shows them."""
     decision_ids = [decision.id for decision in decisions]
     evidence = load_evidence(db, caller, decision_ids)
     successor = aliased(Decision)
-    is_visible_successor = col(successor.id) == Decision.replaced_by
-    if not caller.sees_private:
-        is_visible_successor &= ~col(successor.private)
-    query = select(Decision.id, derive_decision_status(), successor.id, successor.text)
-    query = query.outerjoin(successor, is_visible_successor).where(col(Decision.id).in_(decision_ids))
+    is_successor = col(successor.id) == get_replaced_by(caller, Decision)
+    query = select(Decision.id, derive_decision_status(caller), successor.id, successor.text)
+    query = query.outerjoin(successor, is_successor).where(col(Decision.id).in_(decision_ids))
     derived_fields = {}
     for decision_id, status, successor_id, successor_text in db.exec(query):
         derived_fields[decision_id] = {"status": status, "replaced_by": successor_id, "replacement": successor_text}
@@ -175,6 +173,6 @@ def build_decision_entries(db: TenantSession, caller: Caller, decisions: Sequenc
         if decision.id in derived_fields:
             fields = decision.model_dump() | derived_fields[decision.id]
             fields["evidence"] = evidence[decision.id]
-            fields["revision"] = review.compute_revision(decision)
+            fields["revision"] = review.compute_revision(caller, decision)
             entries.append(DecisionEntry.model_validate(fields))
     return entries

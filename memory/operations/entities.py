@@ -101,7 +101,7 @@ def _list_commitments(call: Call, graph: GraphReader, node: Node) -> list[Commit
     """Return the commitments that a person owes or is owed, or that name any other node."""
     if graph.scope.personal_store_id is None:
         return []
-    status = derive_commitment_status(call.now, call.caller.time_zone)
+    status = derive_commitment_status(call.caller, call.now)
     query = store.select_visible_items(call.caller, Commitment).where(status != "dismissed")
     query = query.order_by(status != "open", col(Commitment.at).desc(), col(Commitment.id))
     if node.kind != "person" and node.spellings:

@@ -15,7 +15,7 @@ from core.database import TenantSession
 from core.errors import Conflict, Forbidden, Invalid
 from core.paging import Listing, PageRequest, fetch_page
 from core.schemas import ById, Done, Input, Line, Output, Timestamp
-from memory import fact_subjects, facts, forgetting, identity, log, privacy
+from memory import fact_subjects, facts, forgetting, identity, log, privacy, timeline
 from memory.deletion_plan import plan_deletion
 from memory.evidence import Evidence, load_evidence
 from memory.fact_subjects import FactView
@@ -140,7 +140,7 @@ def set_fact(call: Call, args: NewFact) -> SetFactResult:
     return SetFactResult(
         id=assertion.fact.id,
         supersedes=assertion.superseded.id if assertion.superseded else None,
-        disputed=assertion.fact.disputes is not None,
+        disputed=timeline.to_view(assertion.fact, sees_private=call.caller.sees_private).disputes is not None,
     )
 
 
@@ -186,7 +186,7 @@ def list_facts(call: Call, args: FactFilter) -> Listing[FactEntry]:
     order = [Fact.subject_key, Fact.predicate_key, Fact.valid_from, Fact.position]
     with call.read() as db:
         identities = identity.load_identities(db, call.caller)
-        view = fact_subjects.load_view(db, call.store.id, identities)
+        view = fact_subjects.load_view(db, call.store.id, identities, sees_private=call.caller.sees_private)
         query = _select_matching_facts(call, args, view)
         if args.subject:
             spelling_keys = view.spelling_keys.get(identities.resolve(name_key(args.subject)), set())
@@ -200,7 +200,9 @@ def get_fact(call: Call, args: ById) -> FactEntry:
     """Get one fact, whether or not it still holds."""
     with call.read() as db:
         fact = facts.load_fact(db, call.caller, args.id)
-        view = fact_subjects.load_view(db, call.store.id, identity.load_identities(db, call.caller))
+        view = fact_subjects.load_view(
+            db, call.store.id, identity.load_identities(db, call.caller), sees_private=call.caller.sees_private
+        )
         [entry] = build_fact_entries(db, call.caller, view.apply([fact]))
     return entry
 
@@ -224,7 +226,9 @@ def settle_fact(call: Call, args: DisputeSettlement) -> Done:
     """Accept or reject an agent's fact that disagrees with a fact of yours."""
     db = call.transaction()
     fact = facts.load_fact(db, call.caller, args.id)
-    view = fact_subjects.load_view(db, call.store.id, identity.load_identities(db, call.caller))
+    view = fact_subjects.load_view(
+        db, call.store.id, identity.load_identities(db, call.caller), sees_private=call.caller.sees_private
+    )
     if view.apply([fact])[0].disputes is None:
         raise Conflict("This fact disputes nothing. List the ones that do with facts.list and `disputed`.")
     if not args.accept:
@@ -253,6 +257,8 @@ def _build_fact(call: Call, args: NewFact, triple: _RedactedTriple) -> Fact:
     """Return the unsaved fact that the caller asserts, with the words of `triple` and the rest of `args`."""
     caller = call.caller
     valid_from, valid_until = _resolve_validity(call, args)
+    is_marked = _is_marked_private(args, triple.subject)
+    cites_private_event = any(event.private for event in _load_events(call, args))
     return Fact(
         store_id=call.store.id,
         subject=triple.subject,
@@ -262,7 +268,9 @@ def _build_fact(call: Call, args: NewFact, triple: _RedactedTriple) -> Fact:
         value=triple.value,
         many=bool(args.many),
         confidence=args.confidence,
-        private=_is_marked_private(args, triple.subject) or any(event.private for event in _load_events(call, args)),
+        private=is_marked or cites_private_event,
+        # An agent that has read a private event may have drawn on others that it does not cite.
+        inherits_privacy=cites_private_event and not is_marked and caller.kind == "human",
         agent=caller.agent_name,
         locked=caller.kind == "human",
         unaided=not args.evidence,

@@ -124,7 +124,9 @@ def _load_locked_ends(call: Call, db: TenantSession) -> dict[str, datetime | Non
     """Return when each fact that the caller may not change ends, by the fact's id."""
     if call.caller.kind == "human":
         return {}
-    view = fact_subjects.load_view(db, call.store.id, identity.load_identities(db, call.caller))
+    view = fact_subjects.load_view(
+        db, call.store.id, identity.load_identities(db, call.caller), sees_private=call.caller.sees_private
+    )
     locked_facts = db.exec(select(Fact).where(Fact.store_id == call.store.id, col(Fact.locked))).all()
     return {fact.id: fact.ends_at for fact in view.apply(locked_facts)}
 

@@ -49,7 +49,7 @@ def write_recap(call: Call, args: BySession) -> RecapResult:
 def _draft_recap(db: TenantSession, caller: Caller, session: str) -> Recap | None:
     """Build the recap of a session's turns since its last recap, with the decisions that were extracted from them."""
     query = store.select_visible_items(caller, Decision).where(Decision.session == session)
-    decisions = db.exec(query.where(derive_decision_status() == "current").order_by(col(Decision.position))).all()
+    decisions = db.exec(query.where(derive_decision_status(caller) == "current").order_by(col(Decision.position))).all()
     decisions_by_turn = defaultdict(list)
     for evidence in load_evidence(db, caller, [decision.id for decision in decisions]).values():
         decisions_by_turn[evidence[0].event].append(evidence[0].quote)

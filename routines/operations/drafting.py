@@ -48,7 +48,7 @@ def list_decisions_to_draft(call: Call, args: NoInput) -> Listing[DecisionEntry]
         Provenance.store_id == call.store.id, Provenance.source_id == Decision.id, Provenance.derived_kind == DRAFT
     )
     query = store.select_visible_items(call.caller, Decision).where(
-        or_(is_recent, lost_its_draft), derive_decision_status() == "current", ~draft_links.exists()
+        or_(is_recent, lost_its_draft), derive_decision_status(call.caller) == "current", ~draft_links.exists()
     )
     newest_first = db.exec(
         query.order_by(col(Decision.at).desc(), col(Decision.position).desc(), col(Decision.id)).limit(MAX_DECISIONS)

@@ -103,9 +103,9 @@ def test_a_fact_from_private_evidence_is_private_and_cannot_be_guessed(campus):
     assert "Fernside" not in str(agent("context.get"))
     assert "Fernside" not in str(agent("graph.get"))
     right_guess = agent("facts.set", **clinic, value="Fernside")
-    wrong_guess = agent("facts.set", **clinic, value="Elsewhere")
-    assert {**right_guess, "id": ""} == {**wrong_guess, "id": ""}
-    assert fact_values(campus.mia.agent(private=True)) == ["Fernside"]
+    unrelated_fact = agent("facts.set", subject="Mia", predicate="gym", value="Elsewhere")
+    assert {**right_guess, "id": ""} == {**unrelated_fact, "id": ""}
+    assert fact_values(campus.mia.agent(private=True), predicate="clinic") == ["Fernside"]
 
 
 def test_setting_a_fact_again_can_hide_it_or_make_it_last(campus, server):

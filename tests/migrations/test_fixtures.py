@@ -123,6 +123,19 @@ def drop_divergences(rows):
     del rows["divergences"]
 
 
+def keep_a_shared_view(rows):
+    """Change the rows as the revision that adds the shared view means to."""
+    for fact in rows["facts"]:
+        fact["shared_ends_at"] = fact["ends_at"]
+        fact["shared_disputes"] = fact["disputes"]
+    for passage in rows["passages"]:
+        passage["shared_until"] = passage["until"]
+    for row in (*rows["events"], *rows["facts"], *rows["tasks"], *rows["briefs"]):
+        row["inherits_privacy"] = False
+    for event in rows["events"]:
+        event["privacy_choice"] = None
+
+
 # What each revision means to do to existing rows. A revision that adds a table or a column needs an entry too.
 INTENDED_CHANGES = {
     "0008": end_consents_without_matching,
@@ -132,6 +145,7 @@ INTENDED_CHANGES = {
     "0012": store_the_graph,
     "0013": remember_last_reads,
     "0014": drop_divergences,
+    "0015": keep_a_shared_view,
 }
 
 
