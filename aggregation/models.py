@@ -1,11 +1,13 @@
 """The catalogue, what people consent to and send, and what is released."""
 
 from datetime import datetime
+from typing import ClassVar
 
 from sqlmodel import JSON, Field, Index
 
 from core.ids import new_id
 from core.models import TenantTable
+from policy.watched_rows import Watch
 
 
 class Topic(TenantTable, table=True):
@@ -38,6 +40,7 @@ class Consent(TenantTable, table=True):
     """A person's latest answer to whether their signals may be counted, and when they gave it."""
 
     __tablename__ = "consents"
+    watch: ClassVar[Watch] = Watch(columns=("at", "signals"), inserts=True)
 
     person_id: str = Field(primary_key=True, foreign_key="people.id")
     at: datetime
@@ -75,6 +78,7 @@ class Calendar(TenantTable, table=True):
     """How often an organization releases, and since when. Without a row, it has been monthly since it was created."""
 
     __tablename__ = "calendars"
+    watch: ClassVar[Watch] = Watch(columns=("cadence", "since"), inserts=True)
 
     org_id: str = Field(primary_key=True)
     cadence: str

@@ -1,4 +1,4 @@
-"""The backup file: a tar stream compressed with Zstandard.
+"""The backup file: a tar stream compressed with Zstandard, and optionally encrypted with age.
 
 Its first member is the manifest, and its last member lists the SHA-256 of each of the others.
 """
@@ -10,11 +10,12 @@ import os
 import sys
 import tarfile
 import tempfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Generator, Iterable, Iterator, Sequence
 from contextlib import closing
 from pathlib import Path
 from typing import IO
 
+from backups.encryption import Identity, Recipient, decrypting, encrypting
 from core.disk import fsync_path
 from core.errors import Conflict, Invalid
 
@@ -34,8 +35,8 @@ _MAX_MEMBER_BYTES_IN_MEMORY = 8 * _CHUNK_BYTES
 _NO_HARD_LINKS_ERRNOS = (errno.EPERM, errno.ENOTSUP, errno.ENOSYS)
 
 
-def write(file: Path, members: Iterable[Member]) -> None:
-    """Write the members and their checksums to a new backup file.
+def write(file: Path, members: Iterable[Member], recipients: Sequence[Recipient] = ()) -> None:
+    """Write the members and their checksums to a new backup file, encrypted if there are recipients.
 
     The file appears whole or not at all, only its owner can read it, and it never replaces another file.
     """
@@ -45,7 +46,8 @@ def write(file: Path, members: Iterable[Member]) -> None:
     try:
         with (
             os.fdopen(descriptor, "wb") as output,
-            zstd.open(output, "wb", options={zstd.CompressionParameter.checksum_flag: 1}) as compressor,
+            encrypting(output, recipients) as plain_output,
+            zstd.open(plain_output, "wb", options={zstd.CompressionParameter.checksum_flag: 1}) as compressor,
             tarfile.open(fileobj=compressor, mode="w|") as tar,
             tempfile.TemporaryFile() as checksums,
         ):
@@ -60,7 +62,7 @@ def write(file: Path, members: Iterable[Member]) -> None:
     fsync_path(file.parent)
 
 
-def read(file: Path, scratch: Path | None = None) -> Iterator[Member]:
+def read(file: Path, scratch: Path | None = None, identities: Sequence[Identity] = ()) -> Generator[Member]:
     """Yield each member of a backup file, spooling large ones in the folder `scratch`.
 
     The checksums come last, so the members are known to be sound only once the iteration ends without `Invalid`.
@@ -71,7 +73,11 @@ def read(file: Path, scratch: Path | None = None) -> Iterator[Member]:
     checksums_match = False
     spool_folder = str(scratch) if scratch else None
     try:
-        with zstd.open(file) as stream, tarfile.open(fileobj=stream, mode="r|") as tar:
+        with (
+            decrypting(file, identities) as plain,
+            zstd.open(plain) as stream,
+            tarfile.open(fileobj=stream, mode="r|") as tar,
+        ):
             while header := tar.next():
                 _drop_cached_headers(tar)
                 # The manifest comes first and only there, and nothing follows the checksums.

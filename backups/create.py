@@ -1,6 +1,6 @@
 """Takes a backup while writes go on: SQL as of one moment, and each repository at the commit that SQL then had."""
 
-from collections.abc import Generator, Iterator
+from collections.abc import Generator, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager, suppress
 from io import BytesIO
 from pathlib import Path
@@ -8,13 +8,15 @@ from typing import IO
 
 from backups import archive, data_folder, snapshots
 from backups.data_folder import SECRET_KEY_FILE
+from backups.encryption import Recipient
+from backups.log_search import BackupMark
 from backups.snapshots import VaultHead
 from core.clock import Clock, system_clock
 from core.database import Database
 from core.errors import Conflict
 from core.locks import named_lock
 from core.settings import Settings
-from tenancy.lifecycle import erasure_log
+from policy import revocation_log
 from vaults.git import NO_COMMIT, GitError
 from vaults.vault import get_indexed_head, open_repository_in, vault_lock_name
 
@@ -25,43 +27,59 @@ class _StaleSnapshotError(Exception):
     """A purge or an erasure has removed a commit that the snapshot names."""
 
 
-def back_up(settings: Settings, file: Path, clock: Clock = system_clock) -> None:
-    """Write the database, the repositories, the erasure log and the secret key to a new backup file.
+def back_up(
+    settings: Settings, file: Path, clock: Clock = system_clock, recipients: Sequence[Recipient] = ()
+) -> list[str]:
+    """Write the database, the repositories and the secret key to a new backup file, and return what had to be left out.
 
-    The backup starts again if a purge or an erasure removes a commit that it needs.
+    A repository that is damaged or missing is left out, and its path in the data folder is returned. The backup starts
+    again if a purge or an erasure removes a commit that it needs.
     """
     data_folder.check_exists(settings)
     with data_folder.lock_shared(settings):
         for _ in range(_MAX_ATTEMPTS):
+            left_out: list[str] = []
             with (
                 suppress(_StaleSnapshotError),
                 ExitStack() as resources,
-                closing(_generate_members(settings, clock, resources)) as members,
+                closing(_generate_members(settings, clock, resources, left_out)) as members,
             ):
-                archive.write(file, members)
-                return
+                archive.write(file, members, recipients)
+                return left_out
     raise Conflict(f"Purges or erasures overtook the backup {_MAX_ATTEMPTS} times. Run it again when they are done.")
 
 
-def _generate_members(settings: Settings, clock: Clock, resources: ExitStack) -> Generator[archive.Member]:
-    """Take a snapshot, which stays open until `resources` closes, and yield the files of its backup."""
-    # With this lock held, the log has exactly the erasures that the snapshot's rows reflect.
-    with named_lock(settings.data, erasure_log.LOCK_NAME):
-        snapshot = resources.enter_context(snapshots.take_snapshot(settings))
-        erasures = erasure_log.read_from_folder(settings.data)
+def _generate_members(
+    settings: Settings, clock: Clock, resources: ExitStack, left_out: list[str]
+) -> Generator[archive.Member]:
+    """Take a snapshot, which stays open until `resources` closes, and yield the files of its backup.
+
+    The paths of the repositories that cannot be packed are added to `left_out`.
+    """
+    # The mark comes first, so that the snapshot reflects every entry before the mark.
+    log = revocation_log.get_path(settings)
+    mark = BackupMark().to_entry("")
+    with revocation_log.open_locked(log) as log_file:
+        revocation_log.append(log_file, [mark])
+    snapshot = resources.enter_context(snapshots.take_snapshot(settings))
     if not snapshot.org_ids:
         raise Conflict("The database has no organization to back up. Check --data and QUADRANGLE_DATABASE_URL.")
 
-    yield archive.MANIFEST_NAME, BytesIO(snapshot.build_manifest(clock()).model_dump_json().encode())
-    yield erasure_log.FILE_NAME, BytesIO(erasure_log.encode(erasures))
+    manifest = snapshot.build_manifest(clock()).model_copy(update={"revocation_log": log, "mark_id": mark.id})
+    yield archive.MANIFEST_NAME, BytesIO(manifest.model_dump_json().encode())
     key_file = settings.data / SECRET_KEY_FILE
     if key_file.exists():
         yield SECRET_KEY_FILE, BytesIO(key_file.read_bytes())
 
     # Repositories come before tables, to leave a purge the least time to remove a commit.
     for head in snapshot.read_vault_heads():
+        folder = f"vaults/{head.org_id}/{head.store_id}"
         with _pack_repository(settings, head) as pack:
-            yield f"vaults/{head.org_id}/{head.store_id}/{head.commit or NO_COMMIT}.pack", pack
+            if pack is None:
+                left_out.append(f"{folder}.git")
+                yield f"{folder}/{head.commit}.missing", BytesIO()
+            else:
+                yield f"{folder}/{head.commit or NO_COMMIT}.pack", pack
 
     # An intent is a change that had not been acknowledged, and its commit is not in the backup.
     for number, chunk in enumerate(snapshot.read_chunks(without={"intents"})):
@@ -69,22 +87,23 @@ def _generate_members(settings: Settings, clock: Clock, resources: ExitStack) ->
 
 
 @contextmanager
-def _pack_repository(settings: Settings, head: VaultHead) -> Iterator[IO[bytes]]:
-    """Yield a git pack of the vault's history up to `head`, or an empty file if the vault has no commit."""
+def _pack_repository(settings: Settings, head: VaultHead) -> Iterator[IO[bytes] | None]:
+    """Yield a git pack of the vault's history up to `head`, or None if git cannot make one.
+
+    A vault that has no commit gives an empty file.
+    """
     if not head.commit:
         yield BytesIO()
         return
     repository = open_repository_in(settings.data, head.org_id, head.store_id)
-    with named_lock(settings.data, vault_lock_name(head.store_id)):
+    with named_lock(settings.data, vault_lock_name(head.store_id)), ExitStack() as stack:
         try:
-            with repository.open_pack(head.commit) as pack:
-                yield pack
-        except (GitError, FileNotFoundError):
+            pack = stack.enter_context(repository.open_pack(head.commit))
+        except (GitError, OSError):
             if _has_head_changed(settings, head):
                 raise _StaleSnapshotError from None
-            raise Conflict(
-                f"{repository.path} is damaged or missing, or its disk is full. Run `quadrangle-server verify`."
-            ) from None
+            pack = None
+        yield pack
 
 
 def _has_head_changed(settings: Settings, head: VaultHead) -> bool:

@@ -1,4 +1,4 @@
-"""Moves a store's rows from SQLite to PostgreSQL. The repositories, the key and the erasure log stay in the folder."""
+"""Moves a store's rows from SQLite to PostgreSQL. The repositories, the key and the revocation log stay as they are."""
 
 import os
 import sqlite3

@@ -3,10 +3,9 @@
 import os
 import re
 import shutil
-from collections.abc import Callable, Collection, Iterator, Sequence
-from contextlib import ExitStack
-from dataclasses import dataclass
-from datetime import datetime
+from collections.abc import Collection, Generator, Iterator, Sequence
+from contextlib import ExitStack, closing, contextmanager
+from dataclasses import dataclass, field
 from pathlib import Path
 from stat import S_IRWXO
 from typing import IO
@@ -16,97 +15,87 @@ from pydantic import ValidationError
 import migrations
 from backups import archive, loading
 from backups.data_folder import RESTORE_MARKER_FILE, SECRET_KEY_FILE
+from backups.encryption import Identity
 from backups.manifest import BACKUP_FORMAT, Manifest, ManifestHeader
 from backups.rows import RowChunk
 from core.database import Database
 from core.disk import fsync_path
 from core.errors import Conflict, Invalid
 from core.settings import Settings
-from tenancy.lifecycle import erasure_log
-from tenancy.lifecycle.erasure_log import Erasure
+from policy import revocation_log
+from policy.revocation_log import LogEntry
 from vaults.git import NO_COMMIT, GitError, Repository
 from vaults.vault import open_repository_in
 
 _TABLE_MEMBER = re.compile(r"tables/\d+-(?P<table>\w+)\.jsonl")
 _VAULT_MEMBER = re.compile(r"vaults/(?P<org_id>[0-9a-f]+)/(?P<store_id>[0-9a-f]+)/(?P<commit>[0-9a-f]{40})\.pack")
-_FILE_MEMBERS = (SECRET_KEY_FILE, erasure_log.FILE_NAME)
+_MISSING_MEMBER = re.compile(r"vaults/(?P<org_id>[0-9a-f]+)/(?P<store_id>[0-9a-f]+)/[0-9a-f]{40}\.missing")
 # A newly formatted volume has this folder, and still counts as empty.
 _LOST_AND_FOUND = "lost+found"
 
 
 @dataclass(frozen=True)
-class RestoreResult:
-    """The outcome of a restore.
+class Backup:
+    """A backup file that has been read whole, and found sound.
 
-    `repeated_erasures` counts the later erasures that were repeated. `foreign_erasures` counts those that were not,
-    because they are of organizations that the backup lacks.
+    Attributes:
+        missing_repositories: The paths of the repositories that were damaged when the backup was made.
+        erasures: The entries of the erasure log that a first-release backup holds, all of which its rows reflect.
     """
 
-    taken_at: datetime
-    repeated_erasures: int
-    foreign_erasures: int
+    file: Path
+    identities: Sequence[Identity]
+    manifest: Manifest
+    missing_repositories: list[str] = field(default_factory=list)
+    erasures: list[LogEntry] = field(default_factory=list)
 
 
-def restore_files(
-    settings: Settings, file: Path, logs: Sequence[Path], catch_up: Callable[[Sequence[Erasure]], int]
-) -> RestoreResult:
-    """Restore a backup's files and rows, and undo all of it if any step fails.
-
-    `catch_up` gets the erasures in `logs` that came after the backup, and returns how many of them it repeated.
-    """
-    data = settings.data
-    _check_folder_empty(data)
-    logged_erasures = _read_erasure_logs(logs)
-    with ExitStack() as resources, ExitStack() as undo:
-        database = Database(settings)
-        resources.callback(database.engine.dispose)
-        if not database.is_sqlite:
+def validate_backup(settings: Settings, file: Path, identities: Sequence[Identity]) -> Backup:
+    """Check the destination and read the whole backup, so that a bad file is refused before anything is written."""
+    _check_folder_empty(settings.data)
+    if settings.database_url:
+        with closing(Database(settings)) as database:
             loading.check_empty(database.engine)
-        manifest = _validate_backup(file, settings.zone)
+    with closing(archive.read(file, identities=identities)) as members:
+        _, manifest_file = next(members)
+        backup = Backup(file, identities, _parse_manifest(file, manifest_file.read()))
+        backup.manifest.check_loadable(settings.zone)
+        for name, content in members:
+            missing_match = _MISSING_MEMBER.fullmatch(name)
+            if missing_match:
+                backup.missing_repositories.append(f"vaults/{missing_match['org_id']}/{missing_match['store_id']}.git")
+            elif name == revocation_log.FILE_NAME:
+                backup.erasures.extend(revocation_log.parse(content, file))
+            elif not (name == SECRET_KEY_FILE or _TABLE_MEMBER.fullmatch(name) or _VAULT_MEMBER.fullmatch(name)):
+                raise Invalid(
+                    f"{file} holds a file that no Quadrangle backup has. Use another copy, or an earlier one."
+                )
+    return backup
+
+
+@contextmanager
+def restoring(settings: Settings, backup: Backup) -> Iterator[None]:
+    """Restore a backup's files and rows, and undo all of it if that or the block fails."""
+    data = settings.data
+    with closing(Database(settings)) as database, ExitStack() as undo:
         _reserve_folder(data, undo)
-        loading.load_rows(database.write_engine, manifest, _unpack_backup(file, data))
+        with closing(_unpack_backup(backup, data)) as chunks:
+            loading.load_rows(database.write_engine, backup.manifest, chunks)
         undo.callback(loading.drop_tables, database.write_engine)
-
-        # The backup's own log has what its rows already reflect. A store erased before the backup may be in use again.
-        earlier_erasures = set(erasure_log.read_from_folder(data))
-        later_erasures = [erasure for erasure in logged_erasures if erasure not in earlier_erasures]
-        repeated_count = catch_up(later_erasures)
-        loading.analyze_tables(database.engine, vacuum=bool(later_erasures))
-
+        yield
         (data / RESTORE_MARKER_FILE).unlink()
         fsync_path(data)
         undo.pop_all()
-    return RestoreResult(
-        taken_at=manifest.taken_at,
-        repeated_erasures=repeated_count,
-        foreign_erasures=len(later_erasures) - repeated_count,
-    )
 
 
-def _read_erasure_logs(logs: Sequence[Path]) -> list[Erasure]:
-    """Return the erasures in the log files, in order and without repeats."""
-    erasures: list[Erasure] = []
-    for log in logs:
-        erasures.extend(erasure_log.read(log))
-    return list(dict.fromkeys(erasures))
-
-
-def _validate_backup(file: Path, server_zone: str) -> Manifest:
-    """Read the whole backup and return its manifest, so that a bad file is refused before anything is written."""
-    members = archive.read(file)
-    _, manifest_file = next(members)
-    manifest_json = manifest_file.read()
+def _parse_manifest(file: Path, manifest_json: bytes) -> Manifest:
+    """Return a backup's manifest, or raise `Invalid` if it is damaged or of a newer format."""
     try:
         if ManifestHeader.model_validate_json(manifest_json).format > BACKUP_FORMAT:
             raise Invalid(migrations.NEWER_DATA_MESSAGE)
-        manifest = Manifest.model_validate_json(manifest_json)
+        return Manifest.model_validate_json(manifest_json)
     except ValidationError:
         raise Invalid(f"{file} is damaged. Use another copy, or an earlier backup.") from None
-    manifest.check_loadable(server_zone)
-    for name, _ in members:
-        if not (name in _FILE_MEMBERS or _TABLE_MEMBER.fullmatch(name) or _VAULT_MEMBER.fullmatch(name)):
-            raise Invalid(f"{file} holds a file that no Quadrangle backup has. Use another copy, or an earlier backup.")
-    return manifest
 
 
 def _check_folder_empty(data: Path, *, ignoring: Collection[str] = ()) -> None:
@@ -149,17 +138,21 @@ def _empty_folder(data: Path) -> None:
     (data / RESTORE_MARKER_FILE).unlink(missing_ok=True)
 
 
-def _unpack_backup(file: Path, data: Path) -> Iterator[RowChunk]:
+def _unpack_backup(backup: Backup, data: Path) -> Generator[RowChunk]:
     """Write the backup's files and repositories into the folder, and yield its rows for the caller to load."""
-    for name, content in archive.read(file, scratch=data):
+    for name, content in archive.read(backup.file, data, backup.identities):
         table_match = _TABLE_MEMBER.fullmatch(name)
         vault_match = _VAULT_MEMBER.fullmatch(name)
+        missing_match = _MISSING_MEMBER.fullmatch(name)
         if table_match:
             yield RowChunk(table_match["table"], content.read())
         elif vault_match:
             repository = open_repository_in(data, vault_match["org_id"], vault_match["store_id"])
             _restore_repository(repository, content, vault_match["commit"])
-        elif name in _FILE_MEMBERS:
+        elif missing_match:
+            # A folder without any organization's vaults would be taken for a volume that is not mounted.
+            (data / "vaults" / missing_match["org_id"]).mkdir(parents=True, exist_ok=True)
+        elif name == SECRET_KEY_FILE:
             (data / name).touch(0o600)
             (data / name).write_bytes(content.read())
             fsync_path(data / name)

@@ -21,10 +21,10 @@ from core.database import Database
 from core.errors import Invalid
 from core.locks import named_lock
 from core.settings import Settings
+from policy import revocation_log
 from policy.audit import find_first_break
 from policy.models import AuditRow
 from tenancy.hosting import STORE_MAY_BE_ERASED
-from tenancy.lifecycle import erasure_log
 from tenancy.models import Person, Store, Team
 from tenancy.zones import count_misplaced_stores
 from vaults.models import Intent, Page
@@ -60,7 +60,7 @@ class Inconsistency:
 
 
 def find_inconsistencies(settings: Settings) -> Iterator[Inconsistency]:
-    """Check the database, the erasure log and every organization, and yield each thing that is wrong."""
+    """Check the database, the revocation log and every organization, and yield each thing that is wrong."""
     data_folder.check_exists(settings)
     with data_folder.lock_shared(settings), closing(Database(settings)) as database:
         _migrate_if_behind(database, settings.data)
@@ -70,7 +70,7 @@ def find_inconsistencies(settings: Settings) -> Iterator[Inconsistency]:
             else:
                 yield from _verify_row_level_security(connection)
         data_folder.check_paired(database, settings.data)
-        yield from _verify_erasure_log(settings.data)
+        yield from _verify_revocation_log(settings)
         for slug, org_id in database.read_org_ids_by_slug().items():
             yield from _verify_organization(database, settings, slug, org_id)
 
@@ -106,13 +106,15 @@ def _verify_row_level_security(connection: Connection) -> Iterator[Inconsistency
             yield Inconsistency(place, "its policy is missing, or does not apply to this role", _POLICY_REMEDY)
 
 
-def _verify_erasure_log(data: Path) -> Iterator[Inconsistency]:
-    """Report an erasure log that cannot be read."""
+def _verify_revocation_log(settings: Settings) -> Iterator[Inconsistency]:
+    """Report a revocation log that cannot be read."""
+    log = revocation_log.get_path(settings)
     try:
-        erasure_log.read_from_folder(data)
+        if log.exists():
+            list(revocation_log.read(log))
     except Invalid as error:
         first_sentence = error.detail.partition(". ")[0]
-        yield Inconsistency("The erasure log", first_sentence, "Mend it from a copy, or remove that line.")
+        yield Inconsistency("The revocation log", first_sentence, "Mend it from a copy, or remove that line.")
 
 
 def _verify_organization(database: Database, settings: Settings, slug: str, org_id: str) -> Iterator[Inconsistency]:

@@ -2,7 +2,7 @@
 
 import hashlib
 import threading
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import cache, lru_cache
 from itertools import islice
@@ -34,6 +34,9 @@ class TenantSession(Session):
     def __init__(self, engine: Engine, org_id: str) -> None:
         super().__init__(engine, expire_on_commit=False)
         self.org_id = org_id
+        self.is_replaying = False
+        # After the commit, `Database.write` calls each of these with itself and the organization's id.
+        self.after_commit_actions: set[Callable[[Database, str], None]] = set()
         # The name of each advisory lock that this session holds, and whether the lock is shared.
         self._held_locks: set[tuple[str, bool]] = set()
 
@@ -114,12 +117,15 @@ class Database:
     """The server's database, which hands out sessions for one organization at a time.
 
     Attributes:
+        settings: The settings that the database was opened with.
         is_sqlite: Whether the database is SQLite in the data folder, rather than a PostgreSQL server.
         engine: The connection pool. It adds no tenant filter, so request handlers use `read` and `write` instead.
         write_engine: The same pool, with transactions that begin as writes. Migrations and restores use it.
     """
 
     def __init__(self, settings: Settings) -> None:
+        self.settings = settings
+        self._is_replaying = False
         self.is_sqlite = settings.database_url is None
         if settings.database_url:
             self.engine = engines.create_postgresql_engine(settings.database_url)
@@ -145,7 +151,19 @@ class Database:
         """
         engine = self._engine_with_options(tenant=org_id, writes=True)
         with self._write_lock, TenantSession(engine, org_id) as db, db.begin():
+            db.is_replaying = self._is_replaying
             yield db
+        for action in db.after_commit_actions:
+            action(self, org_id)
+
+    @contextmanager
+    def replaying(self) -> Iterator[None]:
+        """Mark this block's writes as a replay of the revocation log, so that they are not logged again."""
+        self._is_replaying = True
+        try:
+            yield
+        finally:
+            self._is_replaying = False
 
     def read_org_ids_by_slug(self) -> dict[str, str]:
         """Return each organization's id by its slug. This is the only read that crosses tenants."""

@@ -178,6 +178,10 @@ class Settings(BaseSettings):
         default_factory=lambda: user_data_path("quadrangle"),
         description="The folder for the embedded database and the repositories. Default: your user's data folder.",
     )
+    revocation_log: Path | None = Field(
+        default=None,
+        description="The file that lists what was taken back. Default: `erasures.jsonl` in the data folder.",
+    )
     host: str = Field(default="127.0.0.1", description="The address to listen on.")
     port: int = Field(default=8420, ge=1, le=65535, description="The port to listen on.")
     public_url: str | None = Field(
@@ -262,11 +266,11 @@ class Settings(BaseSettings):
         description="An OTLP/HTTP collector for traces and metrics, such as `http://otel:4318`. Default: none.",
     )
 
-    @field_validator("data")
+    @field_validator("data", "revocation_log")
     @classmethod
-    def _resolve_data_folder(cls, folder: Path) -> Path:
-        """Return the data folder as an absolute path."""
-        return folder.expanduser().resolve()
+    def _resolve_path(cls, path: Path | None) -> Path | None:
+        """Return a path as an absolute one."""
+        return path.expanduser().resolve() if path else None
 
     @field_validator("public_url")
     @classmethod

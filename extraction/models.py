@@ -1,11 +1,13 @@
 """The tables of model jobs, and of each person's use of the operator's model for extraction."""
 
 from datetime import datetime
+from typing import ClassVar
 
 from sqlmodel import Field
 
 from core.ids import new_id
 from core.models import TenantTable
+from policy.watched_rows import Watch
 
 
 class ModelJob(TenantTable, table=True):
@@ -35,6 +37,7 @@ class ExtractionSettings(TenantTable, table=True):
     """
 
     __tablename__ = "extraction_settings"
+    watch: ClassVar[Watch] = Watch(columns=("model",), inserts=True)
 
     store_id: str = Field(primary_key=True, foreign_key="stores.id")
     model: str = "default"

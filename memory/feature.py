@@ -1,7 +1,7 @@
 """The memory feature: its operations, the export and erasure of its tables, and its domain event handlers."""
 
 from core.models import TableDataPolicy
-from memory import fact_subjects, name_upkeep
+from memory import fact_subjects, name_upkeep, revocations
 from memory.models import (
     Alias,
     Blob,
@@ -74,6 +74,7 @@ FEATURE = Feature(
         # Files are too large for an export's list of rows, so they are exported through attachments.get.
         TableDataPolicy(Blob, person_column="store_id", skip_export=True),
     ],
+    replays={revocations.Forgetting: revocations.replay_forgetting},
     event_handlers={
         IndexRebuild: maintenance.rebuild_passages,
         NamesRebuild: maintenance.rebuild_names,

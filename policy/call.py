@@ -15,6 +15,7 @@ from policy.audit import AuditEntry
 from policy.caller import Caller, Delegate, Resource, StoreAccess
 from policy.operation import Fields, Operation, Out
 from policy.rate_limits import RateLimiter
+from policy.revocations import Revocation
 from policy.screening import Screener
 
 
@@ -36,6 +37,7 @@ class Runtime:
         data_policies: How each table of every feature is exported and erased.
         operations: Every operation, by name.
         publish: Publishes a domain event, by running each feature's handler for the event's type.
+        replays: The function that repeats each type of revocation after a restore.
         components: The components of every feature.
     """
 
@@ -47,6 +49,7 @@ class Runtime:
     data_policies: Sequence[TableDataPolicy]
     operations: Mapping[str, Operation[..., Any]]
     publish: Callable[[object], None]
+    replays: Mapping[type[Revocation], Callable[["Call", Any], None]]
     components: Sequence[Component]
 
     def get_component(self, component_type: type[ComponentT]) -> ComponentT:

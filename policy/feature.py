@@ -9,8 +9,9 @@ from typing import Any
 from core.database import Database, TenantSession
 from core.models import TableDataPolicy
 from core.settings import Settings
-from policy.call import Component
+from policy.call import Call, Component
 from policy.operation import Operation
+from policy.revocations import Revocation
 
 AnyOperation = Operation[..., Any]
 
@@ -23,6 +24,7 @@ class Feature:
         operations: What callers may ask of the feature.
         data_policies: How each of its tables is exported and erased. Parent tables come before their children.
         event_handlers: Its handler for each type of domain event. A lower layer defines and publishes the event.
+        replays: For each type of revocation that it records, the function that repeats one after a restore.
         components: The constructors of its objects that live as long as the process.
         startup: Operations that run for each organization before the first request.
         daily: Operations that run for each organization at start and at each UTC midnight.
@@ -36,6 +38,7 @@ class Feature:
     operations: Sequence[AnyOperation] = ()
     data_policies: Sequence[TableDataPolicy] = ()
     event_handlers: Mapping[type, Callable[[Any], None]] = field(default_factory=dict)
+    replays: Mapping[type[Revocation], Callable[[Call, Any], None]] = field(default_factory=dict)
     components: Sequence[Callable[[Settings, Database], Component]] = ()
     startup: Sequence[AnyOperation] = ()
     daily: Sequence[AnyOperation] = ()

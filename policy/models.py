@@ -1,8 +1,8 @@
-"""The tables of the audit log, of idempotency keys and of rate limits."""
+"""The tables of the audit log, of the revocation log's outbox, of idempotency keys and of rate limits."""
 
 from datetime import datetime
 
-from sqlmodel import BigInteger, Field, Index
+from sqlmodel import BigInteger, Field, Index, Integer
 
 from core.models import TenantTable
 
@@ -34,6 +34,23 @@ class AuditRow(TenantTable, table=True):
     resource: str
     outcome: str
     hash: str
+
+
+class OutboxEntry(TenantTable, table=True):
+    """An entry on its way to the revocation log.
+
+    Attributes:
+        entry: The log's line.
+        logged: Whether the line is in the log. Only an organization's last such row is kept, so that a copy of the
+            database says how much of the log it reflects.
+    """
+
+    __tablename__ = "revocation_outbox"
+    __table_args__ = (Index(None, "org_id", "logged"), {"sqlite_autoincrement": True})
+
+    id: int = Field(primary_key=True, sa_type=BigInteger().with_variant(Integer(), "sqlite"))
+    entry: str
+    logged: bool
 
 
 class IdempotencyRecord(TenantTable, table=True):

@@ -9,7 +9,7 @@ from opentelemetry.trace import Span
 
 from core.errors import Forbidden, Internal, NotFound, Problem, Unauthenticated, Unavailable
 from core.schemas import Input, Output
-from policy import audit
+from policy import audit, revocations
 from policy.access import HUMANS_ONLY_MESSAGE, check_network, check_residency, check_role
 from policy.call import Call, Runtime
 from policy.caller import Caller, Delegate, Resource
@@ -230,6 +230,8 @@ def _run_handler_once(operation: Operation[..., Output], call: Call, args: Input
     with call.read() as db:
         earlier_reply = key.find_stored_reply(db, operation.output)
     if earlier_reply is not None:
+        # The first attempt may have committed, and then failed to reach the revocation log.
+        revocations.empty_outbox(call.runtime.database, call.caller.org_id)
         return earlier_reply
     call.idempotency_id = key.id
     output = operation.handler(call, args)

@@ -12,7 +12,7 @@ from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import PlainTextResponse, Response, StreamingResponse
 
 from core import limits
-from core.errors import Forbidden, Invalid, Problem
+from core.errors import Conflict, Forbidden, Invalid, Problem
 from policy.feature import AnyOperation
 from service import pkt_lines
 from service.dispatch import Dispatcher, Sender
@@ -97,8 +97,12 @@ class _GitExchange:
             return _error_response(problem)
 
     def fetch(self, body: Iterator[bytes]) -> Response:
-        """Stream the objects that a fetch asks for."""
-        return _stream_response(self._call_fetch(body), "upload-pack-result")
+        """Stream the objects that a fetch asks for. A conflict is told in git's own protocol, so that git shows it."""
+        try:
+            chunks = self._call_fetch(body)
+        except Conflict as conflict:
+            chunks = iter([pkt_lines.encode_line(f"ERR {conflict.detail}".encode())])
+        return _stream_response(chunks, "upload-pack-result")
 
     def push(self, body: Iterator[bytes]) -> Response:
         """Apply a push, and report its warnings or the reason for its refusal in git's own protocol."""

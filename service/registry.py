@@ -51,6 +51,7 @@ HTTP_OPERATIONS = MappingProxyType(
     {name: operation for name, operation in OPERATIONS.items() if "http" in operation.surfaces}
 )
 DATA_POLICIES = tuple(chain.from_iterable(feature.data_policies for feature in FEATURES))
+REPLAYS = MappingProxyType(dict(chain.from_iterable(feature.replays.items() for feature in FEATURES)))
 
 
 def publish(event: object) -> None:

@@ -44,6 +44,7 @@ def build_dispatcher(
         data_policies=registry.DATA_POLICIES,
         operations=registry.OPERATIONS,
         publish=registry.publish,
+        replays=registry.REPLAYS,
         components=components,
     )
     return Dispatcher(runtime, observer or Observer())

@@ -2,9 +2,12 @@
 
 from core.models import TableDataPolicy
 from policy.feature import Feature, collect_operations
-from policy.models import AuditRow, IdempotencyRecord, RateWindow
+from policy.models import AuditRow, IdempotencyRecord, OutboxEntry, RateWindow
+from policy.revocations import has_waiting_entries
+from policy.watched_rows import RowChange
 from tenancy.directory.operations import departments, grants, me, people, roster_import, teams
-from tenancy.lifecycle.operations import erasure, export, organizations
+from tenancy.lifecycle.erasure import Erasure, replay_erasure
+from tenancy.lifecycle.operations import erasure, export, organizations, replays
 from tenancy.lifecycle.retention import list_expired_person_ids
 from tenancy.models import (
     Department,
@@ -30,6 +33,7 @@ FEATURE = Feature(
         export,
         erasure,
         organizations,
+        replays,
         organization_settings,
         people,
         roster_import,
@@ -64,7 +68,10 @@ FEATURE = Feature(
         TableDataPolicy(AuditRow, person_column="chain", part_of_account=True),
         TableDataPolicy(IdempotencyRecord, person_column="person_id", skip_export=True, part_of_account=True),
         TableDataPolicy(RateWindow),
+        TableDataPolicy(OutboxEntry),
     ],
+    replays={RowChange: replays.replay_row_change, Erasure: replay_erasure},
+    due={replays.flush_revocations: has_waiting_entries},
     daily=[maintenance.scrub_storage],
     restored=[organization_settings.restart_retention],
     jobs={erasure.erase_expired_person: list_expired_person_ids},

@@ -1,12 +1,13 @@
 """The tables of organizations, people, teams and credentials."""
 
 from datetime import datetime
-from typing import Any
+from typing import Any, ClassVar
 
 from sqlmodel import JSON, Field, Index, UniqueConstraint
 
 from core.ids import new_id
 from core.models import TenantTable
+from policy.watched_rows import Watch
 
 
 class Organization(TenantTable, table=True):
@@ -22,6 +23,7 @@ class Organization(TenantTable, table=True):
     """
 
     __tablename__ = "organizations"
+    watch: ClassVar[Watch] = Watch(columns=("zones", "networks", "erase_after_days", "home_nodes"))
 
     org_id: str = Field(primary_key=True)
     slug: str = Field(unique=True)
@@ -44,6 +46,7 @@ class Store(TenantTable, table=True):
     """
 
     __tablename__ = "stores"
+    watch: ClassVar[Watch] = Watch(columns=("zones",))
 
     id: str = Field(default_factory=new_id, primary_key=True)
     zones: list[str] | None = Field(default=None, sa_type=JSON)
@@ -59,6 +62,7 @@ class Department(TenantTable, table=True):
     """
 
     __tablename__ = "departments"
+    watch: ClassVar[Watch] = Watch(columns=("signals",), cleared=("lead_id",))
     __table_args__ = (UniqueConstraint("org_id", "slug"),)
 
     id: str = Field(default_factory=new_id, primary_key=True)
@@ -84,6 +88,20 @@ class Person(TenantTable, table=True):
     """
 
     __tablename__ = "people"
+    watch: ClassVar[Watch] = Watch(
+        columns=(
+            "admin",
+            "auditor",
+            "active",
+            "department_id",
+            "frozen",
+            "joined_at",
+            "recovered_at",
+            "deactivated_at",
+            "held_at",
+        ),
+        cleared=("password_hash", "issuer", "subject"),
+    )
     __table_args__ = (UniqueConstraint("org_id", "email"), Index(None, "org_id", "subject", "issuer", unique=True))
 
     id: str = Field(primary_key=True, foreign_key="stores.id")
@@ -116,6 +134,7 @@ class Team(TenantTable, table=True):
     """
 
     __tablename__ = "teams"
+    watch: ClassVar[Watch] = Watch(columns=("second_person",))
     __table_args__ = (UniqueConstraint("org_id", "slug"),)
 
     id: str = Field(primary_key=True, foreign_key="stores.id")
@@ -131,6 +150,7 @@ class Grant(TenantTable, table=True):
     """Permission for the members of `to_team_id` to read pages of `team_id`. Without `folders`, it covers all pages."""
 
     __tablename__ = "grants"
+    watch: ClassVar[Watch] = Watch(deletes=True)
 
     id: str = Field(default_factory=new_id, primary_key=True)
     team_id: str = Field(foreign_key="teams.id", index=True)
@@ -149,6 +169,7 @@ class Membership(TenantTable, table=True):
     """
 
     __tablename__ = "memberships"
+    watch: ClassVar[Watch] = Watch(columns=("role", "sharing"), inserts=True, deletes=True)
 
     team_id: str = Field(primary_key=True, foreign_key="teams.id")
     person_id: str = Field(primary_key=True, foreign_key="people.id", index=True)
@@ -194,6 +215,7 @@ class ProvisionedResource(TenantTable, table=True):
     """
 
     __tablename__ = "provisioned"
+    watch: ClassVar[Watch] = Watch(deletes=True)
     __table_args__ = (UniqueConstraint("org_id", "type", "name"), Index(None, "org_id", "external_id"))
 
     id: str = Field(default_factory=new_id, primary_key=True)
@@ -220,6 +242,7 @@ class Token(TenantTable, table=True):
     """
 
     __tablename__ = "tokens"
+    watch: ClassVar[Watch] = Watch(columns=("revoked_at", "use"))
 
     id: str = Field(default_factory=new_id, primary_key=True)
     person_id: str = Field(foreign_key="people.id", index=True)
@@ -245,6 +268,7 @@ class OneTimeCode(TenantTable, table=True):
     """
 
     __tablename__ = "codes"
+    watch: ClassVar[Watch] = Watch(deletes=True)
 
     hash: str = Field(primary_key=True)
     person_id: str = Field(foreign_key="people.id", index=True)

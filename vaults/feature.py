@@ -12,6 +12,7 @@ from vaults.models import (
     LastRead,
     Link,
     LinkName,
+    LostCommit,
     Mirror,
     Page,
     PurgedObject,
@@ -23,6 +24,7 @@ from vaults.operations import (
     history,
     importing,
     lifecycle,
+    lost_commits,
     mirrors,
     pages,
     purging,
@@ -36,7 +38,19 @@ from vaults.vault import CommitLanded, has_intents
 
 FEATURE = Feature(
     operations=collect_operations(
-        lifecycle, pages, editing, importing, history, health, transport, refusals, screening, mirrors, purging, usage
+        lifecycle,
+        pages,
+        editing,
+        importing,
+        history,
+        health,
+        transport,
+        refusals,
+        screening,
+        mirrors,
+        purging,
+        usage,
+        lost_commits,
     ),
     data_policies=[
         TableDataPolicy(Head, person_column="store_id", skip_export=True),
@@ -48,6 +62,7 @@ FEATURE = Feature(
         TableDataPolicy(Refusal, person_column="person_id"),
         TableDataPolicy(LastRead, person_column="person_id", skip_export=True),
         TableDataPolicy(Allowance, person_column="person_id", skip_erasure=True),
+        TableDataPolicy(LostCommit, person_column="store_id", skip_export=True),
         TableDataPolicy(Mirror),
         TableDataPolicy(PurgedObject),
     ],

@@ -1,13 +1,14 @@
 """The tables of vaults. Heads, pages, links and link names are an index, which can be rebuilt from git."""
 
 from datetime import datetime
-from typing import Any
+from typing import Any, ClassVar
 
 from sqlmodel import JSON, Field, Index
 
 from core.ids import new_id
 from core.models import TenantTable
 from policy.caller import Caller
+from policy.watched_rows import Watch
 
 
 class Head(TenantTable, table=True):
@@ -73,6 +74,7 @@ class Allowance(TenantTable, table=True):
     """A steward's statement that the secret with this fingerprint is only an example, so screening passes it."""
 
     __tablename__ = "allowances"
+    watch: ClassVar[Watch] = Watch(deletes=True)
 
     store_id: str = Field(primary_key=True, foreign_key="stores.id")
     fingerprint: str = Field(primary_key=True)
@@ -134,6 +136,7 @@ class Mirror(TenantTable, table=True):
     """
 
     __tablename__ = "mirrors"
+    watch: ClassVar[Watch] = Watch(columns=("remote",), deletes=True)
 
     store_id: str = Field(primary_key=True, foreign_key="teams.id")
     remote: str
@@ -185,3 +188,16 @@ class ImportedFile(TenantTable, table=True):
     origin: str
     hash: str
     modified_at: datetime | None
+
+
+class LostCommit(TenantTable, table=True):
+    """A commit that a restore or a rewind took off a vault's branch, and that a clone may still have.
+
+    If the lost commits are not known, the row has `is_marker`, and `commit` is the first commit after the loss.
+    """
+
+    __tablename__ = "lost_commits"
+
+    store_id: str = Field(primary_key=True, foreign_key="stores.id")
+    commit: str = Field(primary_key=True)
+    is_marker: bool = False

@@ -12,7 +12,7 @@ from sqlmodel import col, delete, select
 from core.database import TenantSession
 from core.errors import Conflict, Unavailable
 from core.locks import named_lock
-from policy import audit
+from policy import audit, revocations
 from policy.access import check_ceiling
 from policy.call import Call, Runtime
 from policy.idempotency import reply_lost_error
@@ -21,6 +21,7 @@ from tenancy.models import Person
 from vaults import paths, quotas
 from vaults.git import Repository, Signature
 from vaults.index_update import IndexUpdate
+from vaults.lost_commits import HeadMoved
 from vaults.models import Head, Intent, Page
 
 
@@ -252,6 +253,7 @@ def _finish_landing(runtime: Runtime, db: TenantSession, update: IndexUpdate, in
     """Do the SQL that follows a move of the branch: write the index, publish `CommitLanded`, and delete the intent."""
     update.write(db)
     runtime.publish(CommitLanded(db, intent.store_id, intent.notes))
+    revocations.record(db, HeadMoved(store_id=intent.store_id, commit=intent.commit))
     _delete_intent(db, intent.store_id)
 
 

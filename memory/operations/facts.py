@@ -24,6 +24,7 @@ from memory.keys import KeyBatch, make_fact_key
 from memory.models import Event, Fact, Provenance
 from memory.operations.events import RecordResult
 from memory.redaction import redact_strings
+from memory.revocations import record_forgetting
 from policy.call import Call
 from policy.caller import Caller, Resource
 from policy.operation import operation
@@ -233,7 +234,9 @@ def settle_fact(call: Call, args: DisputeSettlement) -> Done:
         raise Conflict("This fact disputes nothing. List the ones that do with facts.list and `disputed`.")
     if not args.accept:
         check_not_held(db, call.caller.person_id)
-        forgetting.carry_out(call, plan_deletion(db, call.store.id, [fact]))
+        plan = plan_deletion(db, call.store.id, [fact])
+        record_forgetting(db, plan)
+        forgetting.carry_out(call, plan)
         return Done()
     with facts.edit_timeline(db, fact):
         fact.locked = True

@@ -15,6 +15,7 @@ from memory.deletion_plan import DeletionPlan, plan_deletion
 from memory.intake import Label
 from memory.items import store
 from memory.models import Commitment, Decision, Event, Fact, Item
+from memory.revocations import record_forgetting
 from policy.call import Call
 from policy.caller import Caller, Resource
 from policy.operation import operation
@@ -103,6 +104,7 @@ def forget_memory(call: Call, args: ForgetRequest) -> ForgetResult:
     )
     if args.preview:
         return result
+    record_forgetting(db, plan)
     changed_receipts = forgetting.carry_out(call, plan)
     return result.model_copy(update={"receipts": changed_receipts})
 

@@ -8,7 +8,7 @@ from policy.call import Call
 from policy.operation import operation
 from policy.resources import own_account
 from tenancy.hosting import refuse_on_home_node
-from tenancy.lifecycle.erasure import ErasureConfirmation, ErasureReceipt, begin_own_erasure, erase_store, log_erasure
+from tenancy.lifecycle.erasure import ErasureConfirmation, ErasureReceipt, begin_own_erasure, erase_store
 from tenancy.models import Organization, Person
 
 
@@ -38,5 +38,4 @@ def erase_hosted_store(call: Call, args: ErasureConfirmation) -> ErasureReceipt:
     db, person = begin_own_erasure(call, args)
     if not (person.frozen or db.get_one(Organization, db.org_id).home_nodes):
         raise Conflict("Your store is in use here. Freeze it with hosting.set, and copy it to your home node first.")
-    log_erasure(call, person, account=False)
     return erase_store(call, person)

@@ -4,6 +4,7 @@ from typing import Annotated
 
 import typer
 
+from policy import revocation_log
 from recall.operations.maintenance import rebuild_index
 from service.commands.invocation import (
     Command,
@@ -15,21 +16,10 @@ from service.commands.invocation import (
     require_org_id,
 )
 from service.dispatch import Dispatcher
+from vaults.lost_commits import list_former_heads
 from vaults.operations.lifecycle import rewind_vault
+from vaults.operations.lost_commits import guard_clones
 from vaults.operations.purging import purge_vault
-
-
-def restored(data: DataOption = None) -> None:
-    """Prepare data that was put back from a copy that `backup` did not make. Run this before serving.
-
-    The command keeps trends from being released a second time, and the retention from erasing anyone at once.
-    """
-    from service import worker
-
-    dispatcher = open_existing_data(load_settings(data=data))
-    if not worker.run_after_restore(dispatcher):
-        fail("The command failed, for the reason above. Run it again before serving.")
-    print("Every period of trends that has begun is closed as spent, and pending signals are deleted.")
 
 
 def reindex(data: DataOption = None) -> None:
@@ -57,8 +47,12 @@ def rewind(
 ) -> None:
     """Accept that a repository has lost commits, and take it as it now is. The server may be running."""
     dispatcher = open_existing_data(load_settings(data=data))
-    dispatcher.operate(require_org_id(dispatcher, org), rewind_vault, id=store)
-    print("The vault is now what its repository has. Whoever has later commits should push before they pull.")
+    org_id = require_org_id(dispatcher, org)
+    with dispatcher.runtime.database.read(org_id) as db:
+        former_heads = list_former_heads(db, revocation_log.get_path(dispatcher.runtime.settings), store)
+    dispatcher.operate(org_id, rewind_vault, id=store)
+    dispatcher.operate(org_id, guard_clones, store_id=store, commits=former_heads, all=True)
+    print("The vault is now what its repository has. A pull tells whoever has later commits how to push them again.")
 
 
 def purge(
@@ -84,4 +78,4 @@ def purge(
     print("Clones and backups still have what was purged, so replace a leaked secret too.")
 
 
-COMMANDS: list[Command] = [restored, reindex, rewind, purge]
+COMMANDS: list[Command] = [reindex, rewind, purge]

@@ -1,6 +1,7 @@
 """Erases a person's store or their whole account, by the data policies that the features declare."""
 
 from datetime import datetime
+from typing import ClassVar
 
 from pydantic import Field
 from sqlmodel import col, delete, select, update
@@ -8,11 +9,11 @@ from sqlmodel import col, delete, select, update
 from core.database import TenantSession
 from core.errors import Invalid
 from core.schemas import Email, Input, Output
+from policy import revocations
 from policy.call import Call
 from policy.idempotency import drop_quoting_replies
 from tenancy.directory.departures import end_membership
 from tenancy.events import ErasureStarted
-from tenancy.lifecycle import erasure_log
 from tenancy.lifecycle.legal_holds import check_not_held
 from tenancy.lifecycle.personal_tables import list_personal_tables
 from tenancy.models import Department, Membership, Person
@@ -28,13 +29,21 @@ class ErasureReceipt(Output):
     erased: dict[str, int] = Field(description="The number of erased rows, by table.")
 
 
+class Erasure(revocations.Revocation, frozen=True):
+    """The erasure of a person's account or, if `account` is false, of only their store."""
+
+    kind: ClassVar[str] = "erasure"
+
+    person_id: str
+    account: bool
+
+
 def begin_erasure(call: Call, person_id: str) -> tuple[TenantSession, Person]:
     """Take the locks for an erasure, publish `ErasureStarted`, and return the open transaction and the person.
 
     From here on, what features keep outside SQL will be erased unless the call raises. So a caller that decides against
     the erasure must raise, and not return.
     """
-    call.hold_lock(erasure_log.LOCK_NAME)
     call.after_commit(call.runtime.database.scrub)
     call.runtime.publish(ErasureStarted(call, person_id))
     call.audit_entry.chain = call.caller.org_id
@@ -53,17 +62,22 @@ def begin_own_erasure(call: Call, args: ErasureConfirmation) -> tuple[TenantSess
     return db, person
 
 
-def log_erasure(call: Call, person: Person, *, account: bool) -> None:
-    """Append the erasure of a person's account, or of only their store, to the erasure log.
-
-    Call this after every check and before the commit, so that no crash leaves an erasure that the log lacks.
-    """
-    erasure = erasure_log.Erasure(org_id=call.caller.org_id, person_id=person.id, at=call.now, account=account)
-    erasure_log.append(call.runtime.settings.data, [erasure])
+def replay_erasure(call: Call, erasure: Erasure) -> None:
+    """Repeat an erasure, unless the restored database lacks the person."""
+    with call.read() as db:
+        person = db.get(Person, erasure.person_id)
+    if person is None or person.erased_at:
+        return
+    _, person = begin_erasure(call, person.id)
+    if erasure.account:
+        erase_account(call, person)
+    else:
+        erase_store(call, person)
 
 
 def erase_store(call: Call, person: Person) -> ErasureReceipt:
     """Erase and freeze a person's store, and keep the account."""
+    revocations.record(call.transaction(), Erasure(person_id=person.id, account=False))
     person.frozen = True
     drop_quoting_replies(call.transaction(), person.id)
     row_counts = _delete_rows(call, person, include_account=False)
@@ -73,6 +87,7 @@ def erase_store(call: Call, person: Person) -> ErasureReceipt:
 def erase_account(call: Call, person: Person) -> ErasureReceipt:
     """Erase a person's store and account, and take the person out of every team and department."""
     db = call.transaction()
+    revocations.record(db, Erasure(person_id=person.id, account=True))
     memberships = db.exec(select(Membership).where(Membership.person_id == person.id)).all()
     for membership in memberships:
         end_membership(call, membership)

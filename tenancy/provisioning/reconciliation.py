@@ -9,12 +9,19 @@ from datetime import datetime
 from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
-from sqlmodel import col, select, update
+from sqlmodel import col, select
 
 from core.database import TenantSession, in_batches
 from core.errors import Conflict
 from core.schemas import Email
-from tenancy.directory.roster import activate, add_person, deactivate, find_person_by_email, load_departments_by_name
+from tenancy.directory.roster import (
+    activate,
+    add_person,
+    deactivate,
+    find_person_by_email,
+    load_departments_by_name,
+    load_people_by_id,
+)
 from tenancy.models import Department, Membership, Person, ProvisionedResource
 
 ScimDocument = dict[str, Any]
@@ -86,15 +93,16 @@ def get_member_ids(group: ScimDocument) -> set[str]:
 def _add_to_department(db: TenantSession, user_ids: Iterable[str], department: Department) -> None:
     """Move the people of these SCIM users into a department."""
     for batch in in_batches(user_ids):
-        people = update(Person).where(col(Person.id).in_(_load_person_ids(db, batch)))
-        db.exec(people.values(department_id=department.id))
+        for person in load_people_by_id(db, _load_person_ids(db, batch)).values():
+            person.department_id = department.id
 
 
 def _remove_from_department(db: TenantSession, user_ids: Iterable[str], department: Department) -> None:
     """Take the people of these SCIM users out of a department. Those who have moved to another one stay there."""
     for batch in in_batches(user_ids):
-        people = update(Person).where(col(Person.id).in_(_load_person_ids(db, batch)))
-        db.exec(people.where(col(Person.department_id) == department.id).values(department_id=None))
+        for person in load_people_by_id(db, _load_person_ids(db, batch)).values():
+            if person.department_id == department.id:
+                person.department_id = None
 
 
 def _load_person_ids(db: TenantSession, user_ids: list[str]) -> list[str | None]:

@@ -7,7 +7,7 @@ from typing import Annotated
 from argon2 import PasswordHasher
 from argon2.exceptions import VerificationError
 from pydantic import Field
-from sqlmodel import col, update
+from sqlmodel import col, select
 
 from core.database import TenantSession
 from core.errors import Unauthenticated
@@ -46,19 +46,21 @@ def start_sign_in(db: TenantSession, person_id: str, now: datetime, use: str = "
 
 def end_other_sign_ins(db: TenantSession, person_id: str, now: datetime, *, kept_token_id: str) -> None:
     """Revoke all of a person's browser sign-ins except one. API tokens stay valid."""
-    other_sign_ins = update(Token).where(
+    other_sign_ins = select(Token).where(
         col(Token.person_id) == person_id,
         col(Token.use) != "api",
         col(Token.id) != kept_token_id,
         col(Token.revoked_at).is_(None),
     )
-    db.exec(other_sign_ins.values(revoked_at=now))
+    for token in db.exec(other_sign_ins).all():
+        token.revoked_at = now
 
 
 def revoke_tokens_and_codes(db: TenantSession, person_id: str, now: datetime) -> None:
     """Revoke all of a person's tokens and sign-ins, and delete the person's one-time codes."""
-    unrevoked_tokens = update(Token).where(col(Token.person_id) == person_id, col(Token.revoked_at).is_(None))
-    db.exec(unrevoked_tokens.values(revoked_at=now))
+    unrevoked_tokens = select(Token).where(col(Token.person_id) == person_id, col(Token.revoked_at).is_(None))
+    for token in db.exec(unrevoked_tokens).all():
+        token.revoked_at = now
     delete_codes(db, person_id)
 
 

@@ -2,7 +2,7 @@
 
 from datetime import datetime, timedelta
 
-from sqlmodel import col, delete
+from sqlmodel import select
 
 from core.database import TenantSession
 from core.errors import Unauthenticated
@@ -29,7 +29,8 @@ def replace_codes(db: TenantSession, person_id: str, use: str, now: datetime) ->
 
 def delete_codes(db: TenantSession, person_id: str) -> None:
     """Delete all of a person's codes."""
-    db.exec(delete(OneTimeCode).where(col(OneTimeCode.person_id) == person_id))
+    for code in db.exec(select(OneTimeCode).where(OneTimeCode.person_id == person_id)).all():
+        db.delete(code)
 
 
 def get_valid_code(db: TenantSession, secret: str, uses: tuple[str, ...], now: datetime) -> tuple[OneTimeCode, Person]:

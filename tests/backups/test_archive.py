@@ -12,13 +12,12 @@ from backups.archive import zstd
 from backups.create import back_up
 from core.errors import Conflict, Invalid
 from core.settings import Settings
+from policy import revocation_log
 from service.restore import restore
-from tenancy.lifecycle import erasure_log
+from tenancy.lifecycle.erasure import Erasure
 from tests.migrations.stored_data import FIXTURES
-from tests.support.backups import settings_of
 
 VALID_BACKUP = FIXTURES / "format-1/backup.tar.zst"
-on_sqlite = pytest.mark.parametrize("cluster", [None], ids=["sqlite"])
 
 
 def write_altered_backup(file, extra_members=(), **manifest_changes):
@@ -111,24 +110,20 @@ def test_a_full_disk_leaves_no_file_and_a_backup_replaces_none(file):
     assert [path.read_text() for path in file.parent.iterdir()] == ["Another backup"]
 
 
-@on_sqlite
-def test_a_damaged_repository_or_a_mistyped_folder_gives_no_backup(store, file, tmp_path):
+def test_a_mistyped_folder_gives_no_backup(file, tmp_path):
     with pytest.raises(Conflict, match="holds no store"):
         back_up(Settings(data=tmp_path / "mistyped"), file)
-    for loose_object in store.data.glob("vaults/*/*/objects/??/*"):
-        loose_object.unlink()
-    with pytest.raises(Conflict, match="verify"):
-        back_up(settings_of(store), file)
     assert list(file.parent.iterdir()) == []
     assert not (tmp_path / "mistyped").exists()
 
 
-def test_the_erasure_log_survives_half_a_line_and_is_not_mistaken_for_another_file(tmp_path):
-    erasure = erasure_log.Erasure(org_id="a", person_id="b", at="2030-01-01T00:00:00Z", account=True)
-    log = tmp_path / erasure_log.FILE_NAME
-    log.write_bytes(erasure_log.encode([erasure] * 2)[:-20])
-    assert erasure_log.read(log) == [erasure]
-    erasure_log.append(tmp_path, [erasure])
-    assert erasure_log.read(log) == [erasure] * 2
+def test_the_revocation_log_survives_half_a_line_and_is_not_mistaken_for_another_file(tmp_path):
+    entry = Erasure(person_id="b", account=True).to_entry("a")
+    log = tmp_path / revocation_log.FILE_NAME
+    log.write_text((f"{entry.model_dump_json()}\n" * 2)[:-20])
+    assert list(revocation_log.read(log)) == [entry]
+    with revocation_log.open_locked(log) as file:
+        revocation_log.append(file, [entry])
+    assert list(revocation_log.read(log)) == [entry] * 2
     with pytest.raises(Invalid, match="Line 1"):
-        erasure_log.read(VALID_BACKUP)
+        list(revocation_log.read(VALID_BACKUP))

@@ -92,7 +92,7 @@ def test_a_backup_that_is_told_to_stop_leaves_nothing(file, monkeypatch):
 def test_a_restore_reports_a_foreign_or_truncated_erasure_log(server, file, target, monkeypatch, capsys):
     backups.backup(file)
     log = file.with_name("erasures.jsonl")
-    log.write_text('{"org_id":"f","person_id":"f","at":"2030-03-11T09:00:00Z","account":true}\n{"org_id":"')
+    log.write_text('{"org_id":"f","person_id":"f","at":"2099-03-11T09:00:00Z","account":true}\n{"org_id":"')
     monkeypatch.setenv("QUADRANGLE_DATABASE_URL", target.database_url or "")
     backups.restore(file, [log], target.data)
     output = capsys.readouterr().out
@@ -102,7 +102,7 @@ def test_a_restore_reports_a_foreign_or_truncated_erasure_log(server, file, targ
 
     (server.settings.data / "erasures.jsonl").write_text("junk\n")
     [problem] = faults_in(server.settings)
-    assert problem.partition(":")[0] == "The erasure log"
+    assert problem.partition(":")[0] == "The revocation log"
 
 
 def test_a_database_address_with_a_bad_port_is_refused():

@@ -61,7 +61,7 @@ def test_the_commands_back_up_sqlite_and_restore_it_into_postgresql(server, post
     url = postgres.create()
     data = tmp_path / "new data"
     assert "not encrypted" in run("backup", file, "--data", server.settings.data).stdout
-    assert "--erasures" in run("restore", file, "--data", data, url=url).stdout
+    assert "Applied the revocation log" in run("restore", file, "--data", data, url=url).stdout
     assert faults_in(Settings(data=data, database_url=url)) == []
     next(data.glob("vaults/*/*/HEAD")).unlink()
     verification = run("verify", "--data", data, url=url)

@@ -20,7 +20,7 @@ from vaults.git import Repository
 from vaults.vault import vault_lock_name
 
 # A restore adds rows to these tables.
-TABLES_CHANGED_BY_RESTORE = ["audit", "releases"]
+TABLES_CHANGED_BY_RESTORE = ["audit", "releases", "revocation_outbox"]
 
 
 def list_leftovers(target):
@@ -189,13 +189,13 @@ def test_a_restore_repeats_the_erasures_that_were_logged_after_the_backup(campus
     log = server.settings.data / "erasures.jsonl"
     assert "@" not in log.read_text()
 
-    assert restore(target, file, [log, log]).repeated_erasures == 3
+    assert restore(target, file, [log, log]).catch_up.replayed["erasure"] == 3
     restored = serve(target)
     assert [word for word in texts.values() if disk.holds(restored, word)] == ["godwit"]
     restored_campus = campus.on(restored)
     restored_campus.otto.refused("unauthenticated", "me.get")
     assert restored_campus.mia("pages.get", vault="platform", path=PAGE)["content"] == TEXT
-    assert (target.data / "erasures.jsonl").read_text() == log.read_text()
+    assert (target.data / "erasures.jsonl").read_text().startswith(log.read_text())
     assert faults_in(target) == []
 
 

@@ -136,6 +136,12 @@ def keep_a_shared_view(rows):
         event["privacy_choice"] = None
 
 
+def log_revocations(rows):
+    """Change the rows as the revision that adds the revocation log's tables means to."""
+    rows["revocation_outbox"] = []
+    rows["lost_commits"] = []
+
+
 # What each revision means to do to existing rows. A revision that adds a table or a column needs an entry too.
 INTENDED_CHANGES = {
     "0008": end_consents_without_matching,
@@ -146,6 +152,7 @@ INTENDED_CHANGES = {
     "0013": remember_last_reads,
     "0014": drop_divergences,
     "0015": keep_a_shared_view,
+    "0016": log_revocations,
 }
 
 
@@ -174,11 +181,12 @@ def restore_and_compare(backup, fixture, settings, tmp_path):
     rows = read_rows(settings)
     expected_rows = expect_rows(fixture / "folder.tar.xz", tmp_path)
     # A restore restarts the retention period of deactivated people, deletes unreleased signals, closes the periods of
-    # trends that have begun, and audits its own operations.
+    # trends that have begun, and audits and logs its own operations.
     for person in expected_rows["people"]:
         if person["deactivated_at"] and not person["erased_at"]:
             person["deactivated_at"] = now
     expected_rows["signals"] = []
+    rows["revocation_outbox"] = []
     rows["releases"] = [release for release in rows["releases"] if release["withheld"] != "restored"]
     stored_positions = {(row["chain"], row["position"]) for row in expected_rows["audit"]}
     rows["audit"] = [row for row in rows["audit"] if (row["chain"], row["position"]) in stored_positions]

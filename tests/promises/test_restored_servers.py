@@ -17,7 +17,7 @@ def run_expiry(server):
             assert worker.run_job(server.dispatcher, job)
 
 
-def test_a_restore_leaves_time_to_place_a_legal_hold_again_before_the_retention_erases(
+def test_a_restore_without_its_log_leaves_time_to_place_a_legal_hold_again(
     campus, server, screener, tmp_path
 ):
     admin = campus.admin
@@ -33,7 +33,8 @@ def test_a_restore_leaves_time_to_place_a_legal_hold_again_before_the_retention_
     assert disk.holds(server, "dunlin")
 
     target = Settings(data=tmp_path / "restored")
-    restore(target, backup_file, clock=server.clock)
+    (server.settings.data / "erasures.jsonl").unlink()
+    restore(target, backup_file, clock=server.clock, log_is_lost=True)
     with Server(target.data, None, screener) as restored:
         restored.clock.now = server.clock.now
         run_expiry(restored)

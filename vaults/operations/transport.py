@@ -10,11 +10,12 @@ from pydantic import InstanceOf
 from core.database import TenantSession
 from core.errors import Conflict, Forbidden, Invalid, NotFound, Screened, TooLarge
 from core.schemas import Input, Output, VaultName
+from policy import revocations
 from policy.call import Call
 from policy.caller import Caller, Resource
 from policy.operation import operation
 from policy.resources import vault_resource
-from vaults import git_protocol, packs, push_rules, push_warnings, quotas, refusals, visibility
+from vaults import git_protocol, lost_commits, packs, push_rules, push_warnings, quotas, refusals, visibility
 from vaults.git import BRANCH, NO_COMMIT, Repository
 from vaults.index_update import IndexUpdate
 from vaults.paths import CommitId
@@ -71,6 +72,7 @@ def git_fetch(call: Call, args: FetchRequest) -> GitStream:
         return GitStream(chunks=iter([advertisement]))
     request = b"".join(args.request)
     repository = _open_or_create_repository(call)
+    lost_commits.check_fetch(call, repository, request)
     return GitStream(chunks=git_protocol.upload_pack(repository, request, args.protocol))
 
 
@@ -98,6 +100,8 @@ def git_push(call: Call, args: PushRequest) -> PushResult:
             index_update = _read_index_update(push)
             push.incoming.copy_objects(vault.repository, vault.head, push.tip)
     vault.land(push.tip, push.notes, index_update)
+    if push.new != push.tip:
+        revocations.record(call.transaction(), lost_commits.HeadMoved(store_id=call.store.id, commit=push.new))
     if is_person:
         refusals.clear_refusal(call.transaction(), call.store.id, call.caller.person_id)
     return PushResult(warnings=push.warnings)

@@ -1,6 +1,5 @@
-"""The operations that erase an account: at its owner's request, after the retention, or again after a restore."""
+"""The operations that erase an account: at its owner's request, or after the retention."""
 
-from pydantic import Field
 from sqlmodel import select
 
 from core.errors import Conflict
@@ -15,15 +14,9 @@ from tenancy.lifecycle.erasure import (
     begin_erasure,
     begin_own_erasure,
     erase_account,
-    erase_store,
-    log_erasure,
 )
 from tenancy.lifecycle.retention import list_expired_person_ids
-from tenancy.models import Membership, Person
-
-
-class PastErasure(ById):
-    account: bool = Field(description="False erases only the personal store.")
+from tenancy.models import Membership
 
 
 @operation("me.erase", ErasureConfirmation, "account.control", own_account, writes=True)
@@ -33,7 +26,6 @@ def erase_my_account(call: Call, args: ErasureConfirmation) -> ErasureReceipt:
     check_not_last_admin(db, person)
     for membership in db.exec(select(Membership).where(Membership.person_id == person.id)).all():
         check_not_last_steward(db, membership)
-    log_erasure(call, person, account=True)
     return erase_account(call, person)
 
 
@@ -49,24 +41,5 @@ def erase_expired_person(call: Call, args: ById) -> Done:
     db, person = begin_erasure(call, args.id)
     if person.id not in list_expired_person_ids(db, call.now):
         raise Conflict("This person has just been reactivated, or put on hold.")
-    log_erasure(call, person, account=True)
     erase_account(call, person)
-    return Done()
-
-
-@operation("people.erase_again", PastErasure, "server.operate", administration, writes=True, only="operator")
-def repeat_erasure(call: Call, args: PastErasure) -> Done:
-    """Repeat an erasure that happened after a restored backup was made.
-
-    The erasure was allowed at the time, so no legal hold or role stops it.
-    """
-    with call.read() as db:
-        person = db.get(Person, args.id)
-    if person is None or person.erased_at:
-        return Done()
-    _, person = begin_erasure(call, args.id)
-    if args.account:
-        erase_account(call, person)
-    else:
-        erase_store(call, person)
     return Done()

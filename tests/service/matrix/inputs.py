@@ -268,7 +268,8 @@ INPUTS = {
     "sync.start": {"id": "absent"},
     "people.recover": lambda world, _: {"email": world.owner.email},
     "vaults.rewind": {"id": "absent"},
-    "people.erase_again": {"id": "absent", "account": True},
+    "vaults.guard_clones": {"store_id": "absent", "commits": [], "all": True},
+    "revocations.replay": {"kind": "erasure", "details": {"person_id": "absent", "account": True}},
 }
 
 

@@ -1,0 +1,112 @@
+"""Logs what is forgotten, by ids and positions, and forgets it again after a restore."""
+
+from typing import Any, ClassVar, NamedTuple
+
+from sqlmodel import col, select
+
+from core.database import TenantSession, in_batches
+from memory import forgetting, keys, log, provenance
+from memory.deletion_plan import DeletionPlan, plan_deletion
+from memory.items import store
+from memory.models import Event, EventKey, Fact, Item, Provenance
+from memory.provenance import Link
+from policy import revocations
+from policy.call import Call
+from policy.revocations import StoreRevocation
+
+# Keys are not indexed by id, so each query reads all of a store's keys. Both databases take this many parameters.
+_MAX_IDS_PER_KEY_SCAN = 30_000
+
+
+class QuotedSpan(NamedTuple):
+    """Where the words stand that a forgotten fact or item was extracted from."""
+
+    derived_id: str
+    derived_kind: str
+    event_id: str
+    start: int
+    end: int
+
+
+class Forgetting(StoreRevocation, frozen=True):
+    """Events, facts or items that their owner forgot.
+
+    Attributes:
+        ids: What was named, and the events that went with it.
+        ids_by_key_hash: The tombstones that keep another import from bringing any of it back.
+        spans: The tombstones that keep extraction from finding any of it again.
+    """
+
+    kind: ClassVar[str] = "forgetting"
+
+    ids: list[str]
+    ids_by_key_hash: dict[str, str]
+    spans: list[QuotedSpan]
+
+
+def record_forgetting(db: TenantSession, plan: DeletionPlan) -> None:
+    """Log a plan that is about to be carried out in this transaction."""
+    event_ids = {event.id for event in plan.events}
+    if not plan.named_ids:
+        return
+    deleted_ids = plan.deleted_ids
+    ids_by_key_hash: dict[str, str] = {}
+    stored_keys = select(EventKey.hash, EventKey.event_id).where(EventKey.store_id == plan.store_id)
+    for batch in in_batches(deleted_ids, _MAX_IDS_PER_KEY_SCAN):
+        ids_by_key_hash.update(db.exec(stored_keys.where(col(EventKey.event_id).in_(batch))).all())
+    forgotten = Forgetting(
+        store_id=plan.store_id,
+        ids=sorted(plan.named_ids | event_ids),
+        ids_by_key_hash=ids_by_key_hash,
+        spans=_load_spans(db, plan.named_ids - event_ids),
+    )
+    revocations.record(db, forgotten)
+
+
+def replay_forgetting(call: Call, forgotten: Forgetting) -> None:
+    """Forget what the restored store has of it, and leave the tombstones for what came after the backup."""
+    db = call.transaction()
+    store_id = call.store.id
+    keys.add_moved_hashes(db, store_id, [], forgotten.ids_by_key_hash)
+    rows = _load_rows(db, store_id, forgotten.ids)
+    found_ids = {row.id for row in rows}
+    later_spans = [span for span in forgotten.spans if span.derived_id not in found_ids]
+    events = log.load_events(db, {span.event_id for span in later_spans})
+    for span in later_spans:
+        if span.event_id in events:
+            quote = events[span.event_id].text[span.start : span.end]
+            provenance.add_tombstone(db, store_id, Link.to_quote(span.event_id, span.start, quote))
+            rows += _load_rows(db, store_id, _find_earlier_readings(db, span))
+    forgetting.carry_out(call, plan_deletion(db, store_id, rows))
+
+
+def _load_spans(db: TenantSession, derived_ids: set[str]) -> list[QuotedSpan]:
+    """Return the spans that these facts and items quote."""
+    spans = []
+    for batch in in_batches(derived_ids):
+        for link in db.exec(select(Provenance).where(col(Provenance.derived_id).in_(batch))):
+            if link.quote_start is not None and link.quote_end is not None:
+                span = QuotedSpan(link.derived_id, link.derived_kind, link.source_id, link.quote_start, link.quote_end)
+                spans.append(span)
+    return spans
+
+
+def _find_earlier_readings(db: TenantSession, span: QuotedSpan) -> list[str]:
+    """Return the ids of what the backup has in a forgotten item's place, since a later reading replaced it."""
+    query = select(Provenance.derived_id).where(
+        Provenance.source_id == span.event_id,
+        Provenance.derived_kind == span.derived_kind,
+        col(Provenance.quote_start) < span.end,
+        col(Provenance.quote_end) > span.start,
+    )
+    return list(db.exec(query))
+
+
+def _load_rows(db: TenantSession, store_id: str, ids: list[str]) -> list[Event | Fact | Item]:
+    """Return the store's events, facts and items that have these ids."""
+    rows: list[Event | Fact | Item] = []
+    tables: list[Any] = [Event, Fact, *store.TABLES_BY_KIND.values()]
+    for table in tables:
+        for batch in in_batches(ids):
+            rows += db.exec(select(table).where(table.store_id == store_id, col(table.id).in_(batch)))
+    return rows

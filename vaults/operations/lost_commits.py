@@ -1,0 +1,74 @@
+"""The operation that records a vault's lost commits, after a restore or a rewind."""
+
+from pydantic import Field
+from sqlmodel import select
+
+from core.database import TenantSession
+from core.schemas import Input, Output
+from policy.call import Call
+from policy.caller import Caller, Resource
+from policy.operation import operation
+from tenancy.lifecycle.operations.replays import load_store_for_operator
+from tenancy.models import Person, Team
+from vaults.git import Signature
+from vaults.index_update import IndexUpdate
+from vaults.models import LostCommit
+from vaults.paths import CommitId
+from vaults.vault import Vault
+
+_MARKER_MESSAGE = "Mark that the vault was restored to an earlier state\n"
+
+
+class FormerHeads(Input):
+    store_id: str
+    commits: list[CommitId] = Field(description="Commits that the branch has been at.")
+    all: bool = Field(description="False if the branch may have been at other commits too.")
+
+
+class GuardResult(Output):
+    has_lost_commits: bool
+
+
+def _load_store(db: TenantSession, caller: Caller, args: FormerHeads) -> Resource:
+    """Return the operator's resource for the named store."""
+    return load_store_for_operator(db, caller, args.store_id)
+
+
+@operation("vaults.guard_clones", FormerHeads, "server.operate", _load_store, writes=True, only="operator")
+def guard_clones(call: Call, args: FormerHeads) -> GuardResult:
+    """Record which former heads a vault lacks, and add the marker commit, so that no clone drops them unasked."""
+    if call.resource.store is None or not _takes_pushes(call):
+        return GuardResult(has_lost_commits=False)
+    vault = Vault.open(call)
+    lost_commits = set(args.commits)
+    has_repository = vault.repository.path.exists()
+    if has_repository:
+        vault = Vault.lock(call)
+        lost_commits.difference_update(vault.repository.filter_existing(args.commits))
+    with call.write() as db:
+        for commit in lost_commits:
+            db.merge(LostCommit(store_id=call.store.id, commit=commit))
+    if has_repository and vault.head and (lost_commits or not args.all):
+        marker = _add_marker(vault)
+        if not args.all:
+            call.transaction().add(LostCommit(store_id=call.store.id, commit=marker, is_marker=True))
+    return GuardResult(has_lost_commits=bool(lost_commits))
+
+
+def _takes_pushes(call: Call) -> bool:
+    """Return whether the call's store is a team's own or a living person's, and so not a replica or erased."""
+    with call.read() as db:
+        if call.store.is_personal:
+            return db.get_one(Person, call.store.id).erased_at is None
+        return db.exec(select(Team.lapses_at).where(Team.id == call.store.id)).one() is None
+
+
+def _add_marker(vault: Vault) -> str:
+    """Add an empty commit to the branch, whatever the quota, and return it."""
+    store = vault.call.store
+    marker = vault.commit({}, _MARKER_MESSAGE, Signature("Quadrangle", "quadrangle@localhost", vault.call.now))
+    update = IndexUpdate.from_commits(
+        vault.repository, store.id, personal=store.is_personal, old=vault.head, new=marker
+    )
+    vault.land(marker, update=update)
+    return marker
