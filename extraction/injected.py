@@ -19,6 +19,7 @@ _INJECTED_TEXT = re.compile(
 # An agent's reply may restate what any of its owner's agents was given in this period before the reply.
 _CONTEXT_LIFETIME = timedelta(days=1)
 _CLOCK_TOLERANCE = timedelta(minutes=5)
+_RECALLING_OPERATIONS = ("recall.search", "context.get", "decisions.why")
 _MAX_RECEIPTS = 100
 _MIN_RESTATED_SHARE = 0.7
 
@@ -43,6 +44,8 @@ def _load_served_texts(db: TenantSession, store_id: str, said_at: datetime) -> l
     """Return the text of the passages that searches and context packets gave the person's agents before a time."""
     is_recent = col(Receipt.at).between(said_at - _CONTEXT_LIFETIME, said_at + _CLOCK_TOLERANCE)
     receipts = select(Receipt).where(Receipt.store_id == store_id, is_recent, col(Receipt.agent).is_not(None))
+    # Other reads, such as a model job, can hold the very reply that is being read.
+    receipts = receipts.where(col(Receipt.operation).in_(_RECALLING_OPERATIONS))
     served = set()
     for receipt in db.exec(receipts.order_by(col(Receipt.at).desc()).limit(_MAX_RECEIPTS)):
         for line in receipt.lines:

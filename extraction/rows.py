@@ -16,6 +16,8 @@ from recall.terms import content_terms
 
 BUILT_IN = "built-in"
 
+_FIELDS_WITHOUT_WORDING = {"evidence", "kind", "replaces", "repeats", "closes", "done_by"}
+
 
 @dataclass(frozen=True)
 class Extractor:
@@ -45,7 +47,7 @@ def build_row(call: Call, window: Window, extractor: Extractor, checked: Checked
     columns: dict[str, Any] = {
         "store_id": call.store.id,
         "recorded_at": call.now,
-        "private": window.private or is_marked,
+        "private": window.private or is_marked or _may_repeat_private_content(call, window, finding),
         # A model may have drawn on any private event or item that it was shown, and not only on those that it cites.
         "inherits_privacy": window.private and not is_marked and extractor.name in (RECORDED, BUILT_IN),
         "extractor": extractor.name,
@@ -68,6 +70,19 @@ def build_row(call: Call, window: Window, extractor: Extractor, checked: Checked
         content_terms(" ".join(filter(None, own_words)))
     )
     return item
+
+
+def _may_repeat_private_content(call: Call, window: Window, finding: results.Finding) -> bool:
+    """Return whether an agent that has been given private content has used a word that the window does not have."""
+    if not call.caller.has_read_private:
+        return False
+    phrases = []
+    for value in finding.model_dump(exclude=_FIELDS_WITHOUT_WORDING).values():
+        if isinstance(value, str):
+            phrases.append(value)
+        elif isinstance(value, list):
+            phrases.extend(value)
+    return not window.terms.issuperset(content_terms(" ".join(phrases)))
 
 
 def _build_item(call: Call, window: Window, checked: CheckedFinding, columns: dict[str, Any]) -> Item:

@@ -142,6 +142,6 @@ def _build_row(call: Call, event: NewEvent, free_text_fields: Mapping[str, Any])
         at=event.at or call.now,
         recorded_at=call.now,
         agent=call.caller.agent_name,
-        private=is_marked_private(event),
+        private=is_marked_private(event) or call.caller.has_read_private,
         **free_text_fields,
     )

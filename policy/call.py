@@ -72,6 +72,7 @@ class Call:
             transaction.
         dispatch: Dispatches an operation by name, as a delegate. Handlers use the typed `call_as` instead.
         idempotency_id: The id of the request's idempotency key, if the call is a write that has such a key.
+        has_receipt: Whether a receipt of what the call returns has been written.
         db: The session of the call's transaction, or None until `transaction` opens it.
         lock_stack: Holds the call's named locks and after-commit actions. Dispatch closes this stack after the commit.
         transaction_stack: Holds the call's open transaction. Dispatch closes this stack to commit or roll back.
@@ -83,6 +84,7 @@ class Call:
     audit_entry: AuditEntry
     dispatch: Callable[[Delegate, str, Mapping[str, Any]], Any]
     idempotency_id: str | None = None
+    has_receipt: bool = False
     db: TenantSession | None = None
     lock_stack: ExitStack = field(default_factory=ExitStack)
     transaction_stack: ExitStack = field(default_factory=ExitStack)

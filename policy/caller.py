@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from datetime import UTC, tzinfo
+from datetime import UTC, datetime, tzinfo
 from typing import Literal
 
 CallerKind = Literal["human", "agent", "directory", "operator", "nobody"]
@@ -81,6 +81,9 @@ class Caller:
         agent_name: The name of the agent's token or delegate, or None for a human.
         time_zone: The person's time zone, or the team's for a team's own agent.
         sees_private: Whether the caller may see the person's private items.
+        has_read_private: Whether the caller is an agent that has been given private content. It may repeat that content
+            in anything that it records, so all of that is private.
+        ended_at: When the token was revoked or expired, if it has.
         is_delegate: Whether the credential is a `Delegate`, so that the server itself makes the call.
         is_node: Whether the caller is a person's home node, which is a kind of agent.
         roles: The caller's roles in the organization. Roles in stores are in `stores`.
@@ -101,6 +104,8 @@ class Caller:
     department_id: str | None = None
     time_zone: tzinfo = UTC
     sees_private: bool = False
+    has_read_private: bool = False
+    ended_at: datetime | None = None
     is_delegate: bool = False
     is_node: bool = False
     roles: frozenset[str] = frozenset()

@@ -48,6 +48,8 @@ def load_view(db: TenantSession, caller: Caller, proposal_id: str) -> ProposalVi
     draft = db.get(Draft, proposal_id)
     if draft and draft.author_id != caller.person_id:
         draft = None
+    if draft and draft.private and not caller.sees_private:
+        draft = None
     revision = submitted or draft
     if revision is None:
         raise NotFound("proposal")

@@ -54,9 +54,14 @@ class Draft(Revision, table=True):
     """A revision that only its author can see, in the state `draft` or `withdrawn`.
 
     A draft with the id of an open proposal is a private update to that proposal, which awaits submission.
+
+    Attributes:
+        private: Whether an agent that had been given private content wrote it, which hides it like a private item.
     """
 
     __tablename__ = "drafts"
+
+    private: bool = False
 
 
 class Proposal(Revision, table=True):

@@ -36,6 +36,8 @@ def handle_push(push: Push) -> None:
     if is_agent:
         if not sharing_is_auto:
             raise Forbidden("Your owner's sharing with this team is `ask`, so you may not push. Use proposals.create.")
+        if call.caller.has_read_private:
+            raise Forbidden("You have been given private content, so you may not push to a team. Use proposals.create.")
         _allow_agent_files(push, proposals_by_file)
         if any(entry.path not in push.allowed for entry in push.touched):
             # The vault's push rules go on to refuse the whole push, and name the path.

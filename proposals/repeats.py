@@ -46,6 +46,8 @@ def find_same_change(call: Call, draft: Draft, *, include_drafts: bool) -> Revis
         Draft.state == "draft",
         Draft.author_id == call.caller.person_id,
     )
+    if not call.caller.sees_private:
+        same_drafts = same_drafts.where(~col(Draft.private))
     with call.read() as db:
         proposal = db.exec(same_proposals).first()
         if proposal is None and include_drafts and may_read_drafts(call.caller):

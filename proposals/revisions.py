@@ -65,6 +65,7 @@ def build_draft(vault: Vault, change: ProposedChange, previous: Revision | None 
         changes_owner=pages.find_owner(change.content) != pages.find_owner(base_text),
         created_at=call.now,
         revised_at=call.now,
+        private=call.caller.has_read_private or (isinstance(previous, Draft) and previous.private),
     )
     if previous:
         draft.id = previous.id

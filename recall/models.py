@@ -223,7 +223,7 @@ class EmbeddingBacklog(TenantTable, table=True):
 
 
 class Receipt(TenantTable, table=True):
-    """The record of one search or context packet. `lines` identify the items, and hold none of their text."""
+    """The record of one search, or of one read by an agent. `lines` identify the items, and hold none of their text."""
 
     __tablename__ = "receipts"
     __table_args__ = (Index(None, "store_id", "at"),)

@@ -1,4 +1,4 @@
-"""Receipts of what each search and context packet returned, what it left out, and why. Only their owner reads them."""
+"""Receipts of what each search or agent's read returned, what it left out, and why. Only their owner reads them."""
 
 import math
 from collections import defaultdict
@@ -14,7 +14,6 @@ from policy.access import ceiling_allows
 from policy.call import Call
 from policy.caller import PERSONAL_VAULT
 from recall.models import Posting, Receipt
-from recall.read_scope import ReadScope
 from recall.terms import MIN_REPEAT_OVERLAP, content_terms, partition_id, term_key
 from tenancy.events import StoreDropped
 
@@ -52,7 +51,7 @@ def make_line(passage: Any, included: bool, why: str) -> ReceiptLine:
     )
 
 
-def write_receipt(call: Call, read_scope: ReadScope, query: str | None, lines: Iterable[ReceiptLine]) -> str:
+def write_receipt(call: Call, withheld: list[str], query: str | None, lines: Iterable[ReceiptLine]) -> str:
     """Store a receipt for the call, with any secrets removed from the query, and return the receipt's id.
 
     The receipt commits with the call's audit row, so nothing is read without a receipt. The query is personal content,
@@ -73,10 +72,11 @@ def write_receipt(call: Call, read_scope: ReadScope, query: str | None, lines: I
         "operation": call.audit_entry.operation,
         "query": stored_query,
         "sees_private": caller.sees_private,
-        "withheld": read_scope.withheld,
+        "withheld": withheld,
         "lines": list(lines),
     }
     call.transaction().insert_many(Receipt, [receipt])
+    call.has_receipt = True
     return receipt_id
 
 

@@ -11,12 +11,13 @@ from routines.sections import Section, build_section, render_markdown
 class RenderedBrief(Output):
     text: str = Field(description="The whole brief as Markdown.")
     sections: list[Section]
+    private: bool = Field(description="Whether the brief drew on a private item.")
 
 
 def render_brief(brief: Brief) -> RenderedBrief:
     """Return a brief both as Markdown and as sections."""
     sections = _load_sections(brief)
-    return RenderedBrief(text=render_markdown(brief.title, sections), sections=sections)
+    return RenderedBrief(text=render_markdown(brief.title, sections), sections=sections, private=brief.private)
 
 
 def list_cited_sources(brief: Brief) -> list[Source]:

@@ -111,9 +111,9 @@ def _select_privacy(db: TenantSession, store_id: str, kind: str, ids: list[str])
         is_page = (Passage.store_id == store_id, Passage.origin == PAGE, col(Passage.source).in_(ids))
         return db.exec(select(Passage.source, Passage.private).where(*is_page)).all()
     if kind == _PROPOSAL:
-        draft_ids = db.exec(select(Draft.id).where(col(Draft.id).in_(ids))).all()
+        drafts = db.exec(select(Draft.id, Draft.private).where(col(Draft.id).in_(ids))).all()
         proposal_ids = db.exec(select(Proposal.id).where(col(Proposal.id).in_(ids))).all()
-        return [(stored_id, False) for stored_id in (*draft_ids, *proposal_ids)]
+        return (dict.fromkeys(proposal_ids, False) | dict(drafts)).items()
     table = _TABLES_BY_KIND[kind]
     query = select(table.id, table.private).where(col(table.id).in_(ids))
     if table is GuidanceLine:

@@ -33,6 +33,7 @@ me.get:
     granted: []
     zone: on-prem
     sees_private: true
+    has_read_private: false
     zones: [cloud, on-prem]
     org_zones: [cloud, on-prem]
     needs_password: true

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, cast
 
 from opentelemetry.trace import Span
@@ -17,6 +18,7 @@ from policy.feature import AnyOperation
 from policy.idempotency import IdempotencyKey
 from policy.operation import Fields, Operation, Out, Surface
 from policy.rate_limits import ANONYMOUS_RATE
+from service.agent_reads.recording import run_and_record
 from service.failures import describe_outage
 from service.registry import OPERATIONS
 from service.telemetry.calls import Observer
@@ -87,7 +89,7 @@ class Dispatcher:
             caller, is_valid = self._identify(operation, request)
             with self._open_audited_call(operation, caller, span) as call:
                 if not is_valid or (caller.kind == "directory" and request.surface != "scim"):
-                    raise Unauthenticated(_BAD_TOKEN)
+                    raise _build_token_error(call)
                 if caller.token_id:
                     self.runtime.rate_limiter.count_call(caller.token_id)
                 check_network(caller, request.address)
@@ -100,7 +102,7 @@ class Dispatcher:
                 call.audit_entry.resource = call.resource.id
                 check_role(caller, call.resource, operation.action)
                 check_residency(caller, call.resource)
-                return _run_handler_once(operation, call, args, request)
+                return run_and_record(operation, call, args, partial(_run_handler_once, operation, args, request))
 
     def operate(
         self, org_id: str, operation: Operation[Fields, Out], /, *_: Fields.args, **fields: Fields.kwargs
@@ -207,6 +209,13 @@ def _find_operation(request: Request) -> AnyOperation:
     raise NotFound("operation")
 
 
+def _build_token_error(call: Call) -> Unauthenticated:
+    """Build the error for a known token that does not work. A client learns from it since when the token has not."""
+    if call.caller.ended_at is None:
+        return Unauthenticated(_BAD_TOKEN)
+    return Unauthenticated(_BAD_TOKEN, ended_seconds_ago=(call.now - call.caller.ended_at).total_seconds())
+
+
 def _find_error_code(error: Exception) -> str:
     """Return the error code that the caller gets for an exception."""
     if isinstance(error, Problem):
@@ -216,7 +225,7 @@ def _find_error_code(error: Exception) -> str:
     return Internal.code
 
 
-def _run_handler_once(operation: Operation[..., Output], call: Call, args: Input, request: Request) -> Output:
+def _run_handler_once(operation: Operation[..., Output], args: Input, request: Request, call: Call) -> Output:
     """Run the handler, or return the stored reply to an earlier request with the same idempotency key."""
     if request.idempotency_key is None or not operation.writes:
         return operation.handler(call, args)

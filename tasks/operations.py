@@ -133,7 +133,7 @@ def create_task(call: Call, args: NewTask) -> TaskEntry:
         key=key_hash,
         text=text,
         due=args.due,
-        private=args.private or cites_private_event or is_private(text),
+        private=args.private or cites_private_event or is_private(text) or caller.has_read_private,
         evidence=args.evidence,
         state="waiting" if args.needs_go else "ready",
         created_at=call.now,
@@ -193,7 +193,7 @@ def finish_task(call: Call, args: TaskOutcome) -> TaskEntry:
     # A commitment can close on the agent's own report of the work, and the agent may still hand in its result.
     task = _load_leased_task(call, args, unless=("skipped", "waiting"))
     task.result = result
-    if result and is_private(result):
+    if result and (is_private(result) or call.caller.has_read_private):
         task.private = True
         privacy.hide_dependents(call, [task.id])
     task.change_state(args.state)

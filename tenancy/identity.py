@@ -53,6 +53,7 @@ class _Credential(Protocol):
     private: bool
     expires_at: datetime | None
     revoked_at: datetime | None
+    private_read_at: datetime | None
 
 
 class _TokenRow(_OwnerRow, _Credential, Protocol):
@@ -85,6 +86,7 @@ class _DelegateCredential:
     use: str = "api"
     expires_at: datetime | None = None
     revoked_at: datetime | None = None
+    private_read_at: datetime | None = None
 
 
 _OWNERS: Select[*tuple[object, ...]] = (
@@ -231,12 +233,20 @@ def _build_caller(
         department_id=owner.department_id,
         time_zone=ZoneInfo(owner.time_zone),
         sees_private=credential.private,
+        has_read_private=credential.private_read_at is not None,
+        ended_at=_find_end(credential, now),
         is_node=credential.kind == hosting.NODE_TOKEN_KIND,
         roles=roles,
         org_zones=frozenset(owner.org_zones),
         stores=stores,
     )
     return caller, is_valid
+
+
+def _find_end(credential: _Credential, now: datetime) -> datetime | None:
+    """Return when a credential was revoked or expired, whichever came first, or None if neither has happened."""
+    ends = [end for end in (credential.revoked_at, credential.expires_at) if end is not None and end <= now]
+    return min(ends, default=None)
 
 
 def _get_organization_roles(owner: _OwnerRow, credential: _Credential) -> frozenset[str]:

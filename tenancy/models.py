@@ -239,6 +239,7 @@ class Token(TenantTable, table=True):
         teams: The slugs of the only teams that the token may access. None means all of its owner's teams.
         folders: The only folders that the token may access in each vault. None means all folders.
         private: Whether the token sees its owner's private items.
+        private_read_at: When an agent's token was first given private content. What it records is private from then on.
     """
 
     __tablename__ = "tokens"
@@ -257,6 +258,7 @@ class Token(TenantTable, table=True):
     created_at: datetime
     expires_at: datetime | None = None
     revoked_at: datetime | None = None
+    private_read_at: datetime | None = None
 
 
 class OneTimeCode(TenantTable, table=True):

@@ -56,6 +56,16 @@ def remove_property(text: str, name: str) -> str:
     return text
 
 
+def mark_private(text: str) -> str:
+    """Return the page with `private: true` as its first property, in place of any other value of that property."""
+    newline = "\r\n" if "\r\n" in text else "\n"
+    text = remove_property(text, "private")
+    if FRONTMATTER.match(text):
+        opening_line, _, rest = text.partition("\n")
+        return f"{opening_line}\nprivate: true{newline}{rest}"
+    return newline.join(["---", "private: true", "---", text.removeprefix("\ufeff")])
+
+
 def get_first_value(properties: Properties, name: str) -> str:
     """Return a property's first value, or "" if the property has none."""
     values = properties.get(name)

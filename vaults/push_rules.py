@@ -11,7 +11,7 @@ from core import limits
 from core.database import in_batches
 from core.errors import Conflict, Forbidden, Invalid, Screened
 from policy.screening import MAX_FINDINGS, Secret
-from vaults import paths, tree_limits
+from vaults import paths, private_pages, tree_limits
 from vaults.git import ABSENT_MODE, FILE_MODES, FOLDER_MODE, GitError, Repository, TreeEntry
 from vaults.models import Page, PurgedObject
 from vaults.screening import TeamScreener
@@ -173,6 +173,10 @@ def _check_agent_personal_push(push: Push) -> None:
     if forbidden:
         path = _choose_path_to_report(forbidden)
         raise Forbidden(f"{path}: an agent may change only Markdown pages that are not locked.")
+    if call.caller.has_read_private:
+        changed_files = [entry for entry in push.changes if entry.mode in FILE_MODES]
+        for entry, content in push.incoming.read_entries(changed_files):
+            private_pages.check_marked(call, entry.path, content)
 
 
 def _check_agent_team_push(push: Push) -> None:

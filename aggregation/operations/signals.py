@@ -169,6 +169,8 @@ def emit_signal(call: Call, args: NewSignal) -> PendingSignal:
 
     This needs the person's consent. A person has three topics in a period, and a repeat counts once.
     """
+    if call.caller.has_read_private:
+        raise Forbidden("You have been given private content, which is never counted, so you may not send topics.")
     return PendingSignal.model_validate(record_signal(call, args.kind, args.topic))
 
 

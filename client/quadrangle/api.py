@@ -1258,6 +1258,7 @@ class Section(TypedDict):
 class InboxGetReply(TypedDict):
     text: str
     sections: list[Section]
+    private: bool
     id: str
     routine: str
     title: str
@@ -1272,6 +1273,7 @@ class InboxGetFields(TypedDict):
 class BriefEntry(TypedDict):
     text: str
     sections: list[Section]
+    private: bool
     id: str
     routine: str
     title: str
@@ -1384,6 +1386,7 @@ class MeGetReply(TypedDict):
     granted: list[Granted]
     zone: str
     sees_private: bool
+    has_read_private: bool
     zones: list[str]
     org_zones: list[str]
     needs_password: bool
@@ -2462,6 +2465,8 @@ class RecallStatusReply(TypedDict):
 class ReplayedLine(TypedDict):
     origin: str
     id: str | None
+    vault: str | None
+    path: str | None
     included: bool
     why: str
     item: Hit | None
@@ -2618,6 +2623,7 @@ class RoutinesListFields(TypedDict):
 class RoutinesRunReply(TypedDict):
     text: str
     sections: list[Section]
+    private: bool
 
 
 class RoutinesRunFields(TypedDict):
@@ -3021,6 +3027,7 @@ class TokenEntry(TypedDict):
     teams: list[str] | None
     folders: list[str] | None
     private: bool
+    private_read_at: str | None
     created_at: str
     expires_at: str | None
 
@@ -3033,6 +3040,14 @@ class TokensListReply(TypedDict):
 class TokensListFields(TypedDict):
     limit: NotRequired[int]
     cursor: NotRequired[str | None]
+
+
+class TokensResetReply(TypedDict):
+    pass
+
+
+class TokensResetFields(TypedDict):
+    id: str
 
 
 class TokensRevokeReply(TypedDict):
@@ -3743,7 +3758,8 @@ class _Pages(_Group):
         return cast(PagesListReply, self._call("pages.list", **fields))
 
     def put(self, **fields: Unpack[PagesPutFields]) -> PagesPutReply:
-        """Write a page as one commit. An agent may write only to `me`; for a team's page it uses proposals.create."""
+        """Write a page as one commit. An agent may write only to `me`; for a team's page it uses proposals.create. A
+        page gets the property `private: true` if the agent that writes it has been given private content."""
         return cast(PagesPutReply, self._call("pages.put", **fields))
 
 
@@ -3797,7 +3813,8 @@ class _Proposals(_Group):
     def create(self, **fields: Unpack[ProposalsCreateFields]) -> ProposalsCreateReply:
         """Propose a change to a team page, for a person to review. Give text to `append`, new `content` for one
         `section`, or the whole page as `content`. Without a `path`, it is a suggestion that the reviewer places. An
-        agent's proposal is a private draft until its owner submits it, unless their sharing with the team is `auto`."""
+        agent's proposal is a private draft until its owner submits it, unless their sharing with the team is `auto` and
+        the agent has been given no private content."""
         return cast(ProposalsCreateReply, self._call("proposals.create", **fields))
 
     def get(self, **fields: Unpack[ProposalsGetFields]) -> ProposalsGetReply:
@@ -3855,7 +3872,7 @@ class _Receipts(_Group):
         return cast(ReceiptsGetReply, self._call("receipts.get", **fields))
 
     def list(self, **fields: Unpack[ReceiptsListFields]) -> ReceiptsListReply:
-        """List the receipts of your searches and context packets of the last 30 days, newest first."""
+        """List the receipts of your searches, and of all that your agents read, in the last 30 days, newest first."""
         return cast(ReceiptsListReply, self._call("receipts.list", **fields))
 
 
@@ -4037,6 +4054,11 @@ class _Tokens(_Group):
     def list(self, **fields: Unpack[TokensListFields]) -> TokensListReply:
         """List your tokens that have not been revoked, newest first."""
         return cast(TokensListReply, self._call("tokens.list", **fields))
+
+    def reset(self, **fields: Unpack[TokensResetFields]) -> TokensResetReply:
+        """Let an agent that was given private content record shared items again, until it is given more. First end the
+        agent's sessions, since it could repeat what it has read in them. What it has recorded stays private."""
+        return cast(TokensResetReply, self._call("tokens.reset", **fields))
 
     def revoke(self, **fields: Unpack[TokensRevokeFields]) -> TokensRevokeReply:
         """Revoke one of your tokens, which stops working at once."""

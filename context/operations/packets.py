@@ -161,7 +161,7 @@ def get_context(call: Call, args: ContextRequest) -> ContextPacket:
         brief_length=brief_length,
         complete=earlier is None,
         withheld=scope.withheld,
-        cursor=receipts.write_receipt(call, scope, query or None, receipt_lines),
+        cursor=receipts.write_receipt(call, scope.withheld, query or None, receipt_lines),
     )
 
 
@@ -186,7 +186,7 @@ def explain_decision(call: Call, args: DecisionQuery) -> ExplainedDecisions:
     receipt_lines = [
         receipts.make_line(passage, True, receipts.REASON_MATCHED) for passage in decisions.list_passages(matches)
     ]
-    receipts.write_receipt(call, scope, args.topic, receipt_lines)
+    receipts.write_receipt(call, scope.withheld, args.topic, receipt_lines)
 
     explanations = []
     for decision in matches:

@@ -72,11 +72,11 @@ def mark_reviewed(call: Call, item: Item, *, choice: str | None, is_edit: bool) 
     item.locked = item.locked or is_human
 
 
-def set_text(item: Item, text: str) -> None:
-    """Replace an item's text. A private mark in the text makes the item private."""
+def set_text(call: Call, item: Item, text: str) -> None:
+    """Replace an item's text. The item becomes private if the text is marked so, or may repeat private content."""
     item.text = text
     item.verbatim = False
-    if is_private(text):
+    if is_private(text) or call.caller.has_read_private:
         item.private = True
         item.inherits_privacy = False
 

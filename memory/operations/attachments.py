@@ -73,7 +73,7 @@ def add_attachment(call: Call, args: NewAttachment) -> AddedAttachment:
     # The same bytes under another extension may give no text, which must not replace the text of the stored blob.
     if is_new and (text or db.get(Blob, (call.store.id, file_hash)) is None):
         db.merge(Blob(store_id=call.store.id, hash=file_hash, text=text, content=content))
-    return AddedAttachment(id=event_id, hash=file_hash, characters=len(text), private=private)
+    return AddedAttachment(id=event_id, hash=file_hash, characters=len(text), private=row.private)
 
 
 @operation("attachments.get", ById, "memory.read", own_event, agents=True)

@@ -130,13 +130,16 @@ def update_commitment(call: Call, args: CommitmentUpdate) -> CommitmentEntry:
     is_edit = text is not None or owner is not None or args.due is not None or args.no_due or args.no_owner
     review.mark_reviewed(call, commitment, choice=None, is_edit=is_edit)
     if text is not None:
-        review.set_text(commitment, text)
+        review.set_text(call, commitment, text)
     if args.no_owner:
         commitment.owner_key = None
         commitment.owner = None
     elif owner is not None:
         commitment.owner_key = subject_key(owner, call.caller)
         commitment.owner = call.caller.name if commitment.owner_key == "me" else owner
+        if call.caller.has_read_private:
+            commitment.private = True
+            commitment.inherits_privacy = False
     if args.due or args.no_due:
         commitment.due = args.due
     if args.unreview:

@@ -127,7 +127,7 @@ def update_decision(call: Call, args: DecisionUpdate) -> DecisionEntry:
     else:
         review.mark_reviewed(call, decision, choice=args.status, is_edit=text is not None)
     if text is not None:
-        review.set_text(decision, text)
+        review.set_text(call, decision, text)
     store.save_item(db, decision)
     review.share_dismissal(call, decision, was_dismissed=was_dismissed)
     if decision.private:

@@ -100,7 +100,7 @@ def record_events(call: Call, args: EventBatch) -> RecordedEvents:
         ids_by_number[number] = event_id
         if event_id == row.id:
             stored_rows.append(row)
-        elif row.private:
+        elif is_marked_private(remaining[number]):
             known_ids_sent_as_private.append(event_id)
     announce_events(call, stored_rows)
     return RecordedEvents(

@@ -271,7 +271,7 @@ def _build_fact(call: Call, args: NewFact, triple: _RedactedTriple) -> Fact:
         value=triple.value,
         many=bool(args.many),
         confidence=args.confidence,
-        private=is_marked or cites_private_event,
+        private=is_marked or cites_private_event or caller.has_read_private,
         # An agent that has read a private event may have drawn on others that it does not cite.
         inherits_privacy=cites_private_event and not is_marked and caller.kind == "human",
         agent=caller.agent_name,

@@ -131,9 +131,10 @@ def _proposal_audited_privately(db: TenantSession, caller: Caller, args: ById) -
 def _submits_immediately(call: Call) -> bool:
     """Return whether the caller's text goes straight to the team, and not into a private draft.
 
-    A routine's proposal is a draft whatever the person's sharing setting, since nobody asked for it.
+    A routine's proposal is a draft whatever the person's sharing setting, since nobody asked for it. So is the
+    proposal of an agent that has been given private content, which it may repeat.
     """
-    if call.caller.is_delegate:
+    if call.caller.is_delegate or call.caller.has_read_private:
         return False
     if call.caller.kind == "human":
         return True
@@ -153,8 +154,11 @@ def _load_undecided(call: Call, proposal_id: str) -> access.ProposalView:
     """Load a proposal, and raise `Conflict` unless it is a draft or open."""
     with call.read() as db:
         view = access.load_view(db, call.caller, proposal_id)
+        has_hidden_update = view.draft is None and db.get(Draft, proposal_id) is not None
     if not view.is_undecided:
         raise Conflict(f"This proposal is {view.state} already. Make a new one.")
+    if has_hidden_update:
+        raise Conflict("This proposal has an update that this token may not see. Its author must submit that first.")
     return view
 
 
@@ -268,7 +272,7 @@ def create_proposal(call: Call, args: NewProposal) -> ProposalStatus:
 
     Give text to `append`, new `content` for one `section`, or the whole page as `content`. Without a `path`, it is a
     suggestion that the reviewer places. An agent's proposal is a private draft until its owner submits it, unless their
-    sharing with the team is `auto`.
+    sharing with the team is `auto` and the agent has been given no private content.
     """
     return start_proposal(call, args)
 

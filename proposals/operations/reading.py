@@ -180,6 +180,8 @@ def _select_own_drafts(call: Call) -> SelectOfScalar[Draft]:
         Draft.author_id == call.caller.person_id,
         within_folders(Draft.path, call.store.folders),
     )
+    if not call.caller.sees_private:
+        query = query.where(~col(Draft.private))
     if not access.may_read_drafts(call.caller):
         query = query.where(false())
     return query

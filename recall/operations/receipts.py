@@ -2,11 +2,12 @@
 
 from dataclasses import replace
 from datetime import datetime
+from typing import Any
 
 from pydantic import Field
 from sqlmodel import col, select
 
-from core.database import TenantSession
+from core.database import TenantSession, in_batches
 from core.errors import NotFound
 from core.paging import Listing, PageRequest, fetch_page
 from core.schemas import ById, Output
@@ -17,6 +18,9 @@ from policy.resources import own_store
 from recall.models import Passage, Receipt
 from recall.read_scope import ReadScope
 from recall.search import Hit
+
+# The things that are not in the index, and are named by a path.
+_ORIGINS_WITH_PATHS = ("file", "generated")
 
 
 class ReceiptFilter(PageRequest):
@@ -35,8 +39,10 @@ class ReceiptEntry(Output):
 
 
 class ReplayedLine(Output):
-    origin: str
-    id: str | None = Field(description="The id of a decision or a commitment, which may have no `item` of its own.")
+    origin: str = Field(description="The kind of thing, such as `event`, `page`, `task`, `graph` or a whole `vault`.")
+    id: str | None = Field(description="The id of anything but a page or a file. Only some kinds have an `item`.")
+    vault: str | None = Field(description="Null if you may no longer read the vault.")
+    path: str | None = Field(description="The path of a file or of a generated page, if you may still read it.")
     included: bool
     why: str
     item: Hit | None = Field(description="The item as it reads now. Null if it is gone or you may no longer read it.")
@@ -69,18 +75,33 @@ def _load_hits(db: TenantSession, read_scope: ReadScope, receipt: Receipt) -> di
     """Load the passages of a receipt's items that are still readable, keyed by store id, source and part."""
     origins = {line["origin"] for line in receipt.lines}
     sources = {line["source"] for line in receipt.lines}
-    query = select(Passage).where(
-        read_scope.readable, col(Passage.origin).in_(origins), col(Passage.source).in_(sources)
-    )
+    query = select(Passage).where(read_scope.readable, col(Passage.origin).in_(origins))
     hits = {}
-    for passage in db.exec(query):
-        hits[passage.store_id, passage.source, passage.part] = Hit.from_passage(passage, read_scope)
+    for batch in in_batches(sources):
+        for passage in db.exec(query.where(col(Passage.source).in_(batch))):
+            hits[passage.store_id, passage.source, passage.part] = Hit.from_passage(passage, read_scope)
     return hits
+
+
+def _replay_line(line: dict[str, Any], hit: Hit | None, read_scope: ReadScope) -> ReplayedLine:
+    """Return a receipt's line as the API shows it. It names nothing in a vault that the caller may no longer read."""
+    origin = line["origin"]
+    store = next((store for store in read_scope.stores if store.id == line["store"]), None)
+    item_id = None
+    path = None
+    if store and origin in _ORIGINS_WITH_PATHS:
+        path = line["source"] if store.covers(line["source"]) else None
+    elif store and origin not in ("page", "profile"):
+        item_id = line["source"] or None
+    vault = store.name if store else None
+    return ReplayedLine(
+        origin=origin, id=item_id, vault=vault, path=path, included=line["included"], why=line["why"], item=hit
+    )
 
 
 @operation("receipts.list", ReceiptFilter, "receipts.read", own_store)
 def list_receipts(call: Call, args: ReceiptFilter) -> Listing[ReceiptEntry]:
-    """List the receipts of your searches and context packets of the last 30 days, newest first."""
+    """List the receipts of your searches, and of all that your agents read, in the last 30 days, newest first."""
     query = select(Receipt).where(Receipt.store_id == call.store.id)
     if not call.caller.sees_private:
         query = query.where(~col(Receipt.sees_private))
@@ -103,8 +124,5 @@ def get_receipt(call: Call, args: ById) -> ReceiptReplay:
     lines = []
     for line in receipt.lines:
         hit = hits.get((line["store"], line["source"], line["part"]))
-        item_id = line["source"] if line["origin"] in ("decision", "commitment") else None
-        lines.append(
-            ReplayedLine(origin=line["origin"], id=item_id, included=line["included"], why=line["why"], item=hit)
-        )
+        lines.append(_replay_line(line, hit, read_scope))
     return ReceiptReplay(**dict(_build_entry(receipt)), lines=lines)

@@ -118,7 +118,7 @@ def search_stores(call: Call, args: SearchRequest) -> SearchResponse:
         lines.append(receipts.make_line(passage, included=True, why=receipts.REASON_MATCHED))
     for passage in result.passages[args.limit :]:
         lines.append(receipts.make_line(passage, included=False, why="ranked below the limit"))
-    receipt_id = receipts.write_receipt(call, read_scope, args.query, lines)
+    receipt_id = receipts.write_receipt(call, read_scope.withheld, args.query, lines)
     return SearchResponse(items=hits, withheld=read_scope.withheld, semantic=result.semantic, receipt=receipt_id)
 
 

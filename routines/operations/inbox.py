@@ -40,6 +40,7 @@ def _build_entry(brief: Brief) -> BriefEntry:
         at=brief.at,
         text=rendered.text,
         sections=rendered.sections,
+        private=rendered.private,
     )
 
 

@@ -9,7 +9,7 @@ from service.web.request_context import Context, RequestContext
 from tenancy.directory.operations.me import update_me
 from tenancy.sign_in.operations.cli_logins import approve_login
 from tenancy.sign_in.operations.sign_ins import set_password
-from tenancy.sign_in.operations.tokens import IssuedToken, create_token, list_tokens, revoke_token
+from tenancy.sign_in.operations.tokens import IssuedToken, create_token, list_tokens, reset_token, revoke_token
 
 router = APIRouter()
 
@@ -22,11 +22,14 @@ def show_tokens(context: Context) -> Response:
 
 @router.post("/tokens")
 def submit_tokens_form(context: Context) -> Response:
-    """Revoke a token, or make a token and show it once."""
+    """Revoke or reset a token, or make a token and show it once."""
     with context.catch_problem():
         if "revoke" in context.form:
             context.call(revoke_token, id=context.form["revoke"])
             return context.redirect("/tokens", done="revoked")
+        if "reset" in context.form:
+            context.call(reset_token, id=context.form["reset"])
+            return context.redirect("/tokens", done="saved")
         kind = context.field("kind")
         new_token = context.call_once(
             create_token,

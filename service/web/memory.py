@@ -164,7 +164,7 @@ def show_fact(context: Context, fact_id: str) -> Response:
 
 @router.get("/memory/reads")
 def show_agent_reads(context: Context, after: str | None = None) -> Response:
-    """Show the "What my agents read" page, which lists the receipts of their searches and context packets."""
+    """Show the "What my agents read" page, which lists the receipts of their reads."""
     receipts = context.call(list_receipts, agents=True, limit=_ITEMS_PER_PAGE, cursor=after)
     return context.render("reads.html", receipts=receipts)
 
@@ -176,6 +176,6 @@ def show_receipt(context: Context, receipt_id: str) -> Response:
     # A decision or a commitment that only repeats its event's words has no passage for the receipt to replay.
     unindexed_items = {}
     for line in receipt.lines:
-        if line.id and not line.item:
+        if line.id and not line.item and line.origin in ("decision", "commitment"):
             unindexed_items[line.id] = find_item(context, line.origin, line.id)
     return context.render("receipt.html", receipt=receipt, unindexed_items=unindexed_items)

@@ -142,6 +142,14 @@ def log_revocations(rows):
     rows["lost_commits"] = []
 
 
+def track_private_reads(rows):
+    """Change the rows as the revision that adds `private_read_at` means to."""
+    for token in rows["tokens"]:
+        token["private_read_at"] = None
+    for draft in rows["drafts"]:
+        draft["private"] = False
+
+
 # What each revision means to do to existing rows. A revision that adds a table or a column needs an entry too.
 INTENDED_CHANGES = {
     "0008": end_consents_without_matching,
@@ -153,6 +161,7 @@ INTENDED_CHANGES = {
     "0014": drop_divergences,
     "0015": keep_a_shared_view,
     "0016": log_revocations,
+    "0017": track_private_reads,
 }
 
 

@@ -17,9 +17,7 @@ def run_expiry(server):
             assert worker.run_job(server.dispatcher, job)
 
 
-def test_a_restore_without_its_log_leaves_time_to_place_a_legal_hold_again(
-    campus, server, screener, tmp_path
-):
+def test_a_restore_without_its_log_leaves_time_to_place_a_legal_hold_again(campus, server, screener, tmp_path):
     admin = campus.admin
     rita = campus.rita
     backup_file = tmp_path / "campus.tar.zst"

@@ -9,7 +9,7 @@ from policy.call import Call
 from policy.operation import operation
 from policy.resources import named_vault
 from policy.screening import Finding
-from vaults import generated, last_reads, pages
+from vaults import generated, last_reads, pages, private_pages, properties
 from vaults.models import Page
 from vaults.operations.pages import ByVaultAndPath, PageText
 from vaults.paths import CommitId
@@ -52,13 +52,19 @@ class MergeResult(Output):
 
 @operation("pages.put", PutPage, "vault.write", named_vault, agents=True, writes=True)
 def put_page(call: Call, args: PutPage) -> PutResult:
-    """Write a page as one commit. An agent may write only to `me`; for a team's page it uses proposals.create."""
+    """Write a page as one commit. An agent may write only to `me`; for a team's page it uses proposals.create.
+
+    A page gets the property `private: true` if the agent that writes it has been given private content.
+    """
     content = args.content.encode()
     limits.PAGE.check(len(content), "content")
     vault = _lock_for_edit(call, args.path)
     current = vault.read(args.path)
     if current is None and generated.is_generated_for(call, args.path):
         raise Invalid("path: pages in generated/ are rendered from your memory. Write to another folder.")
+    if content != current and private_pages.lacks_required_mark(call, args.path, content):
+        content = properties.mark_private(args.content).encode()
+        limits.PAGE.check(len(content), "content")
     page = content
     if content != current:
         if args.new and current is not None:
@@ -66,6 +72,8 @@ def put_page(call: Call, args: PutPage) -> PutResult:
         _check_unchanged_since(vault, args.base, args.path, current)
         if not args.base and not args.new:
             page = _merge_unseen_edits(vault, args.path, content)
+    if page != current:
+        private_pages.check_marked(call, args.path, page)
     if vault.head and page == current:
         result = WriteResult(commit=vault.head, findings=[])
     else:

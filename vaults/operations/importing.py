@@ -14,7 +14,7 @@ from core.schemas import Input, Output, Timestamp
 from policy.call import Call
 from policy.operation import operation
 from policy.resources import own_store
-from vaults import generated, paths
+from vaults import generated, paths, private_pages
 from vaults.index_update import set_imported_page_dates
 from vaults.models import ImportedFile, Page
 from vaults.vault import Vault
@@ -126,6 +126,7 @@ class _ImportBatch:
         changed = current != content
         if changed:
             _check_replaceable(file, current, last_import)
+            private_pages.check_marked(self._call, file.path, content)
             self._reserve_path(file.path)
             self.changes[file.path] = content
         self.records[file.path] = ImportedFile(

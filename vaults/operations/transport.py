@@ -48,6 +48,7 @@ class PushRequest(GitRequest):
 
 class GitStream(Output):
     chunks: ByteStream
+    has_files: bool = False
 
 
 class PushResult(Output):
@@ -73,7 +74,8 @@ def git_fetch(call: Call, args: FetchRequest) -> GitStream:
     request = b"".join(args.request)
     repository = _open_or_create_repository(call)
     lost_commits.check_fetch(call, repository, request)
-    return GitStream(chunks=git_protocol.upload_pack(repository, request, args.protocol))
+    chunks = git_protocol.upload_pack(repository, request, args.protocol)
+    return GitStream(chunks=chunks, has_files=b"want " in request)
 
 
 @operation("git.offer", GitRequest, "vault.push", _load_whole_vault, agents=True, only="git")

@@ -56,6 +56,9 @@ class Profile(Output):
     granted: list[Granted] = Field(description="Other teams' vaults that you may read by a grant.")
     zone: str = Field(description="This token's zone.")
     sees_private: bool = Field(description="Whether this token sees your private items.")
+    has_read_private: bool = Field(
+        description="Whether this agent has been given private content, which makes all that it records private."
+    )
     zones: list[str] = Field(description="Where your personal tier may be.")
     org_zones: list[str]
     needs_password: bool = Field(description="True if you have no password, or may set a new one after a recovery.")
@@ -106,6 +109,7 @@ def get_me(call: Call, args: NoInput) -> Profile:
             granted=_list_granted_vaults(db, caller),
             zone=caller.zone,
             sees_private=caller.sees_private,
+            has_read_private=caller.has_read_private,
             zones=sorted(caller.stores[PERSONAL_VAULT].zones),
             org_zones=sorted(caller.org_zones),
             needs_password=needs_password,

@@ -53,6 +53,9 @@ class TokenEntry(Output):
     teams: list[str] | None
     folders: list[str] | None
     private: bool
+    private_read_at: datetime | None = Field(
+        description="When the agent was first given private content. What it records is private until tokens.reset."
+    )
     created_at: datetime
     expires_at: datetime | None
 
@@ -62,7 +65,7 @@ def _own_token(db: TenantSession, caller: Caller, args: ById) -> Resource:
     token = db.get(Token, args.id)
     if token is None or token.person_id != caller.person_id:
         raise NotFound("token")
-    return Resource(token.id, frozenset({"owner"}), chain=caller.person_id)
+    return Resource(token.id, caller.roles | {"owner"}, chain=caller.person_id)
 
 
 @operation("tokens.create", NewToken, "account.control", own_account, writes=True)
@@ -117,6 +120,16 @@ def revoke_token(call: Call, args: ById) -> Done:
     token = call.transaction().get_one(Token, call.resource.id)
     if token.revoked_at is None:
         token.revoked_at = call.now
+    return Done()
+
+
+@operation("tokens.reset", ById, "account.control", _own_token, writes=True)
+def reset_token(call: Call, args: ById) -> Done:
+    """Let an agent that was given private content record shared items again, until it is given more.
+
+    First end the agent's sessions, since it could repeat what it has read in them. What it has recorded stays private.
+    """
+    call.transaction().get_one(Token, call.resource.id).private_read_at = None
     return Done()
 
 

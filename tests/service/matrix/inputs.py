@@ -34,6 +34,7 @@ INPUTS = {
     "me.erase": preparation.prepare_account_erasure,
     "tokens.create": {"name": "Token", "kind": "agent"},
     "tokens.revoke": lambda world, _: {"id": world.owner.agent().token_id},
+    "tokens.reset": lambda world, _: {"id": world.owner.agent().token_id},
     "passwords.set": {"password": PASSWORD, "current": PASSWORD},
     "logins.approve": lambda *_: build_login_approval(new_id()),
     "logins.claim": preparation.prepare_approved_login,

@@ -16,6 +16,7 @@ from tests.service.matrix.world import INPUT, MARK, PROFILES, CallerProfile, Wor
 OUTCOMES = {"+": "ok", "U": "unauthenticated", "F": "forbidden", "N": "not_found", "Z": "residency", "C": "conflict"}
 ROLES_ON_POSTGRESQL = ("owner", "steward", "admin", "other_org")
 ROLES_OVER_MCP = ("nobody", "owner", "steward", "other_org")
+OWNERS_AGENT = CallerProfile(in_zone=True, kind="agent", role="owner")
 
 
 def read_table():
@@ -103,6 +104,13 @@ def find_markers(reply):
     return set(re.findall(rf"{MARK}[a-z]+", reply))
 
 
+def count_receipts(world, caller):
+    """Return how many receipts the caller's token has."""
+    query = text("SELECT count(*) FROM receipts WHERE token_id = :id")
+    with world.server.overseer.connect() as connection:
+        return connection.execute(query, {"id": caller.token_id}).scalar_one()
+
+
 def try_cell(world, operation, fields, surface, profile):
     """Make one call, check that its reply reveals nothing that the caller may not see, and return its outcome."""
     call = SURFACES[surface]
@@ -111,7 +119,11 @@ def try_cell(world, operation, fields, surface, profile):
         # The call revokes its own token, so it gets a spare.
         person = getattr(world, profile.role)
         caller = replace(caller, token=person.new_token(profile.kind).token)
+    is_watched = profile == OWNERS_AGENT and surface == "http" and operation != "tokens.surrender"
+    receipts_before = count_receipts(world, caller) if is_watched else 0
     outcome, reply = call(world, caller, operation, fields)
+    if is_watched and find_markers(reply) - {INPUT}:
+        assert count_receipts(world, caller) > receipts_before, "An agent was given content without a receipt."
     assert find_markers(reply) <= profile.visible_markers, (surface, profile)
     if outcome == "not_found" and surface == "http" and profile.in_zone:
         # A hidden resource must get exactly the reply that a missing resource gets.
