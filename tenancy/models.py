@@ -243,7 +243,7 @@ class Token(TenantTable, table=True):
     """
 
     __tablename__ = "tokens"
-    watch: ClassVar[Watch] = Watch(columns=("revoked_at", "use"))
+    watch: ClassVar[Watch] = Watch(columns=("revoked_at", "use", "private_read_at"))
 
     id: str = Field(default_factory=new_id, primary_key=True)
     person_id: str = Field(foreign_key="people.id", index=True)

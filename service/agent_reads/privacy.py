@@ -8,7 +8,6 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Sequence
 from contextlib import ExitStack, nullcontext
 from dataclasses import replace
-from typing import Any
 
 from sqlmodel import col, select
 
@@ -43,8 +42,8 @@ _READS_THAT_RUN_ONCE = frozenset(
         get_page_diff,
     )
 )
-# These fields change with private access, and hold only a cursor or what a page's own text names.
-_UNCOMPARED_FIELDS = {"next", "attachments", "resolved", "unresolved"}
+# These fields change with private access, and hold only a cursor, a hash, or what a page's own text names.
+_UNCOMPARED_FIELDS = {"next", "revision", "attachments", "resolved", "unresolved"}
 _TABLES_BY_ORIGIN: dict[str, type[Event | Fact | Decision | Commitment | Completion]] = {
     "event": Event,
     "fact": Fact,
@@ -74,10 +73,10 @@ class Comparison:
 
         The second look keeps a write that came in between from passing for private content.
         """
-        fields = reply.model_dump(exclude=_UNCOMPARED_FIELDS)
+        fields = _keep_compared_fields(reply.model_dump())
         return fields != self._earlier_fields and fields != self._read_shared_fields()
 
-    def _read_shared_fields(self) -> dict[str, Any] | None:
+    def _read_shared_fields(self) -> object:
         """Run the read without private access, and return its reply's fields, or None if it is refused."""
         # Without a token's id, the read is not remembered as the base of the token's next change.
         caller = replace(self._call.caller, sees_private=False, token_id="")
@@ -89,7 +88,16 @@ class Comparison:
                 reply = self._run_handler(call)
         except Problem:
             return None
-        return reply.model_dump(exclude=_UNCOMPARED_FIELDS)
+        return _keep_compared_fields(reply.model_dump())
+
+
+def _keep_compared_fields(value: object) -> object:
+    """Return a reply's fields without those that are not compared, at any depth."""
+    if isinstance(value, list):
+        return [_keep_compared_fields(item) for item in value]
+    if isinstance(value, dict):
+        return {name: _keep_compared_fields(item) for name, item in value.items() if name not in _UNCOMPARED_FIELDS}
+    return value
 
 
 def has_private_content(call: Call, contents: Sequence[Content]) -> bool:

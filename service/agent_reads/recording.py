@@ -6,8 +6,6 @@ No handler takes part, so none can forget. Both records commit before the reply 
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from sqlmodel import col, update
-
 from core.schemas import Input, Output
 from policy.call import Call
 from policy.feature import AnyOperation
@@ -51,8 +49,8 @@ def _is_request_to_read(operation: AnyOperation) -> bool:
 
 def _mark_token(call: Call) -> None:
     """Note, in the call's transaction, that the caller's token has been given private content."""
-    is_unmarked = (col(Token.id) == call.caller.token_id, col(Token.private_read_at).is_(None))
-    call.transaction().exec(update(Token).where(*is_unmarked).values(private_read_at=call.now))
+    token = call.transaction().get_one(Token, call.caller.token_id)
+    token.private_read_at = token.private_read_at or call.now
 
 
 def _list_withheld_vaults(reply: Output) -> list[str]:
