@@ -1,6 +1,7 @@
 """Checks that audit chains, repositories and indexes agree. A report names ids and counts, never content.
 
-Each check is one statement or holds the vault's lock, so a running server causes no false alarm.
+Each check is one statement or holds the vault's lock, so a running server causes no false alarm. A store that is being
+changed in steps is half written by design, so its rows are not compared.
 """
 
 from collections.abc import Iterator
@@ -23,8 +24,9 @@ from core.locks import named_lock
 from core.settings import Settings
 from policy import revocation_log
 from policy.audit import find_first_break
-from policy.models import AuditRow
+from policy.models import AuditRow, UnfinishedChange
 from tenancy.hosting import STORE_MAY_BE_ERASED
+from tenancy.lifecycle.erasure import ERASURE
 from tenancy.models import Person, Store, Team
 from tenancy.zones import count_misplaced_stores
 from vaults.models import Intent, Page
@@ -138,7 +140,9 @@ def _verify_audit_chain(database: Database, org_id: str, chain: str, place: str)
     """Report the first row of an audit chain that was altered or removed."""
     query = select(AuditRow).where(AuditRow.chain == chain).order_by(col(AuditRow.position))
     with database.read(org_id) as db, db.exec(query.execution_options(yield_per=_AUDIT_ROWS_PER_FETCH)) as audit_rows:
-        position = find_first_break(audit_rows)
+        # A person's chain has the id of their store, and an erasure deletes it in steps.
+        change = db.get(UnfinishedChange, chain)
+        position = None if change and change.kind == ERASURE else find_first_break(audit_rows)
     if position:
         remedy = "Nothing mends a chain. Compare it with a backup, and find out who can write to the database."
         yield Inconsistency(place, f"row {position} was altered or removed", remedy)
@@ -148,11 +152,13 @@ def _verify_store(database: Database, data: Path, org_id: str, store_id: str, pl
     """Report what is wrong with one store's repository, search index and provenance."""
     with named_lock(data, vault_lock_name(store_id)):
         repository_problem = _find_repository_problem(database, data, org_id, store_id, place)
-    with database.read(org_id) as db:
-        index_mismatches = find_index_mismatches(db, store_id)
-        dangling_count = count_dangling_links(db, store_id)
     if repository_problem:
         yield repository_problem
+    with database.read(org_id) as db:
+        if db.get(UnfinishedChange, store_id):
+            return
+        index_mismatches = find_index_mismatches(db, store_id)
+        dangling_count = count_dangling_links(db, store_id)
     for mismatch in index_mismatches:
         yield Inconsistency(place, mismatch, _REINDEX_REMEDY)
     if dangling_count:
@@ -167,6 +173,7 @@ def _find_repository_problem(
     with database.read(org_id) as db:
         indexed_commit = get_indexed_head(db, store_id)
         intent = db.get(Intent, store_id)
+        is_changing = db.get(UnfinishedChange, store_id) is not None
         may_be_erased = db.exec(select(Person.id).where(Person.id == store_id, STORE_MAY_BE_ERASED)).first()
         indexed_pages = set(db.exec(select(Page.path).where(Page.store_id == store_id)))
     if not repository.path.exists():
@@ -175,6 +182,9 @@ def _find_repository_problem(
         return None
     if not repository.is_intact():
         return Inconsistency(place, "its repository is damaged", _REPOSITORY_REMEDY)
+
+    if is_changing:
+        return None
 
     head = repository.head()
     if head and not indexed_commit and may_be_erased:

@@ -1,15 +1,29 @@
 """The database, SQLite or PostgreSQL, and sessions that read and write only one organization's rows."""
 
 import hashlib
-import threading
+import sqlite3
+import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from functools import cache, lru_cache
 from itertools import islice
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 import psycopg
-from sqlalchemy import Engine, Executable, String, column, event, insert, select, table
+from sqlalchemy import (
+    ColumnElement,
+    Engine,
+    Executable,
+    String,
+    Table,
+    column,
+    delete,
+    event,
+    insert,
+    select,
+    table,
+    tuple_,
+)
 from sqlalchemy.exc import SQLAlchemyError
 from sqlalchemy.orm import LoaderCriteriaOption, ORMExecuteState, class_mapper, with_loader_criteria
 from sqlmodel import Session
@@ -17,11 +31,19 @@ from sqlmodel import Session
 from core import engines
 from core.models import TenantTable
 from core.settings import Settings
+from core.steps import Steps
+from core.write_lock import FairLock
 
 T = TypeVar("T")
 
+# How many small rows a bulk statement writes, after which a step may end.
+ROWS_PER_STATEMENT = 2000
+
 _MAX_CACHED_TENANT_ENTRIES = 1024
 _ADVISORY_LOCK_KEY_BYTES = 8
+_SCRUB_BUSY_MILLISECONDS = 100
+_SCRUB_ATTEMPTS = 200
+_SCRUB_PAUSE_SECONDS = 0.2
 
 
 class TenantSession(Session):
@@ -29,6 +51,10 @@ class TenantSession(Session):
 
     The session adds a filter on `org_id` to every ORM query, join, update and delete, and sets `org_id` on every row
     that it writes.
+
+    Attributes:
+        steps: The hold on the write lock, if this is a write to SQLite.
+        exit_stack: What a write holds until after its last commit.
     """
 
     def __init__(self, engine: Engine, org_id: str) -> None:
@@ -37,6 +63,8 @@ class TenantSession(Session):
         self.is_replaying = False
         # After the commit, `Database.write` calls each of these with itself and the organization's id.
         self.after_commit_actions: set[Callable[[Database, str], None]] = set()
+        self.steps: Steps | None = None
+        self.exit_stack = ExitStack()
         # The name of each advisory lock that this session holds, and whether the lock is shared.
         self._held_locks: set[tuple[str, bool]] = set()
 
@@ -46,7 +74,8 @@ class TenantSession(Session):
             return
         self.flush()
         tenant_rows = [{**row, "org_id": self.org_id} for row in rows]
-        self.connection().execute(_build_insert(model), tenant_rows)
+        for batch in self.in_steps(tenant_rows, ROWS_PER_STATEMENT):
+            self.connection().execute(_build_insert(model), batch)
 
     def insert_tuples(self, model: type[TenantTable], names: Sequence[str], rows: Sequence[tuple[Any, ...]]) -> None:
         """Insert tuples of values for the columns in `names`, straight through the database driver.
@@ -61,7 +90,8 @@ class TenantSession(Session):
         placeholder = "?" if connection.dialect.name == "sqlite" else "%s"
         placeholders = ", ".join([placeholder] * len(column_names))
         statement = f"INSERT INTO {model.__tablename__} ({quoted_columns}) VALUES ({placeholders})"
-        connection.exec_driver_sql(statement, [(self.org_id, *row) for row in rows])
+        for batch in self.in_steps(rows, ROWS_PER_STATEMENT):
+            self.connection().exec_driver_sql(statement, [(self.org_id, *row) for row in batch])
 
     def run_without_orm(self, statement: Executable, **values: object) -> Sequence[Any]:
         """Run a statement without the ORM, which is too slow for hot paths, and return its rows.
@@ -70,6 +100,69 @@ class TenantSession(Session):
         the session's organization. `values` are the other bind parameters.
         """
         return self.connection().execute(statement, {**values, "tenant": self.org_id}).all()
+
+    def run_on_sqlite(self, sql: str) -> list[Any]:
+        """Run a query straight through SQLite's driver, with the tenant as its one parameter, and return its rows."""
+        connection = cast(sqlite3.Connection, self.connection().connection.driver_connection)
+        return connection.execute(sql, [self.org_id]).fetchall()
+
+    @contextmanager
+    def allow_steps(self, before_commit: Callable[[], None] | None = lambda: None) -> Iterator[None]:
+        """Let the block commit wherever it uses `in_steps`, `unlocked`, `delete_in_steps` or a bulk insert.
+
+        Use this where every step leaves whole data. Any other long write uses `policy.changes.write_in_steps`.
+        """
+        if self.steps is None:
+            yield
+            return
+        outer_action = self.steps.before_commit
+        self.steps.before_commit = before_commit
+        try:
+            yield
+        finally:
+            self.steps.before_commit = outer_action
+
+    def in_one_step(self) -> AbstractContextManager[None]:
+        """Keep the block's writes in one transaction, even where steps are allowed."""
+        return self.allow_steps(before_commit=None)
+
+    def in_steps(self, values: Iterable[T], size: int = 500) -> Iterator[list[T]]:
+        """Yield the values in lists of at most `size`. Where steps are allowed, a step may end between two lists."""
+        for number, batch in enumerate(in_batches(values, size)):
+            if number:
+                self.end_step_if_due()
+            yield batch
+
+    def end_step_if_due(self) -> None:
+        """Commit and let other writers go first, if steps are allowed and the current step has done its share."""
+        if self.steps:
+            self.steps.end_if_due()
+
+    def unlocked(self, *, when: bool = True) -> AbstractContextManager[None]:
+        """End the step, where steps are allowed, so that the block reads and computes without the write lock.
+
+        This costs a commit, so `when` says whether the block is long enough to be worth one.
+        """
+        return self.steps.unlocked() if self.steps and when else nullcontext()
+
+    def delete_in_steps(
+        self, target: type[TenantTable] | Table, *conditions: ColumnElement[bool], size: int = 200
+    ) -> int:
+        """Delete the rows that meet the conditions, `size` at a time on SQLite, and return their number."""
+        rows = target if isinstance(target, Table) else cast(Table, class_mapper(target).local_table)
+        conditions = (rows.c.org_id == self.org_id, *conditions)
+        self.flush()
+        if self.steps is None:
+            return self.connection().execute(delete(rows).where(*conditions)).rowcount
+        some_keys = select(*rows.primary_key).where(*conditions).limit(size).correlate(None)
+        statement = delete(rows).where(tuple_(*rows.primary_key).in_(some_keys))
+        total = 0
+        while True:
+            count = self.connection().execute(statement).rowcount
+            total += count
+            if count < size:
+                return total
+            self.end_step_if_due()
 
     def lock(self, name: str, *, shared: bool = False) -> None:
         """Take the organization's lock called `name`, and hold it until this write transaction ends.
@@ -134,7 +227,7 @@ class Database:
         self.write_engine = self.engine.execution_options(writes=True)
         self._engine_with_options = lru_cache(maxsize=_MAX_CACHED_TENANT_ENTRIES)(self.engine.execution_options)
         # This lock serializes a process's writes to SQLite, whose own busy handler would make waiting threads poll.
-        self._write_lock: AbstractContextManager[object] = threading.Lock() if self.is_sqlite else nullcontext()
+        self._write_lock: AbstractContextManager[object] = FairLock()
 
     @contextmanager
     def read(self, org_id: str) -> Iterator[TenantSession]:
@@ -150,9 +243,15 @@ class Database:
         Keep the block short, and never open a second write inside it: on SQLite, every other write waits for the block.
         """
         engine = self._engine_with_options(tenant=org_id, writes=True)
-        with self._write_lock, TenantSession(engine, org_id) as db, db.begin():
-            db.is_replaying = self._is_replaying
+        db = TenantSession(engine, org_id)
+        db.is_replaying = self._is_replaying
+        with db.exit_stack, ExitStack() as write_lock, db:
+            if self.is_sqlite:
+                db.steps = Steps(db, self._write_lock, self.settings.data)
+                write_lock.callback(db.steps.release)
+                db.steps.begin()
             yield db
+            db.commit()
         for action in db.after_commit_actions:
             action(self, org_id)
 
@@ -193,8 +292,20 @@ class Database:
         """
         if not self.is_sqlite:
             return
-        with self._write_lock, self.engine.connect().execution_options(bare=True) as connection:
-            connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)")
+        with self.engine.connect().execution_options(bare=True) as connection:
+            # The log is emptied only once its readers have ended, and writers must not wait for those all along.
+            connection.exec_driver_sql(f"PRAGMA busy_timeout={_SCRUB_BUSY_MILLISECONDS}")
+            try:
+                for _ in range(_SCRUB_ATTEMPTS):
+                    connection.exec_driver_sql("PRAGMA wal_checkpoint(PASSIVE)").all()
+                    with self._write_lock:
+                        is_busy = connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").scalar()
+                    if not is_busy:
+                        return
+                    time.sleep(_SCRUB_PAUSE_SECONDS)
+            finally:
+                # The pool must not hand out a connection that has the short timeout.
+                connection.invalidate()
 
 
 def in_batches(values: Iterable[T], size: int = 500) -> Iterator[list[T]]:

@@ -1,5 +1,7 @@
 """Named file locks, which exclude other threads and other processes, and are released if their process is killed."""
 
+import fcntl
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -11,6 +13,7 @@ from core.errors import Unavailable
 MAX_WAIT_SECONDS = 600
 _POLL_INTERVAL_SECONDS = 0.005
 _RETRY_AFTER_SECONDS = 60
+_MAX_TURNSTILE_POLLS = 200
 
 
 @contextmanager
@@ -29,6 +32,23 @@ def named_lock(data: Path, name: str) -> Iterator[None]:
         yield
     finally:
         lock.release()
+
+
+@contextmanager
+def turnstile(data: Path, name: str) -> Iterator[None]:
+    """Let one process at a time run a short block, and go ahead anyway after about a second.
+
+    This only keeps an order, and costs a small part of what `named_lock` does.
+    """
+    path = _get_lock_path(data, name)
+    path.parent.mkdir(exist_ok=True)
+    with path.open("ab", buffering=0) as file:
+        for _ in range(_MAX_TURNSTILE_POLLS):
+            with suppress(BlockingIOError):
+                fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                break
+            time.sleep(_POLL_INTERVAL_SECONDS)
+        yield
 
 
 class ProcessLock:

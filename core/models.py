@@ -47,6 +47,8 @@ class TableDataPolicy:
         skip_erasure: Whether erasure leaves the rows in place.
         part_of_account: Whether the rows are part of the person's account, and so stay when only the personal store is
             erased.
+        rows_per_delete: How many rows one statement of an erasure deletes. It is lower for large rows, and for rows
+            that take many others with them.
         export_filter: For rows that repeat text from other stores, removes what the person may no longer read from an
             exported row.
     """
@@ -57,4 +59,5 @@ class TableDataPolicy:
     skip_export: bool = False
     skip_erasure: bool = False
     part_of_account: bool = False
+    rows_per_delete: int = 200
     export_filter: ExportFilter = _export_whole_row

@@ -14,8 +14,8 @@ from memory import log
 from memory.models import Event
 
 
-def remove_attendees(db: TenantSession, store_id: str, deleted_events: Sequence[Event]) -> set[str]:
-    """Take the people whom deleted lines named out of their meetings' lists, and return the sessions that changed."""
+def remove_attendees(db: TenantSession, store_id: str, deleted_events: Sequence[Event]) -> None:
+    """Take the people whom deleted lines named out of their meetings' lists."""
     lines_by_session = defaultdict(list)
     for event in deleted_events:
         if event.session and isinstance(log.get_data_field(event, "attendees"), list):
@@ -32,7 +32,6 @@ def remove_attendees(db: TenantSession, store_id: str, deleted_events: Sequence[
                 changed_events[earlier_events[-1].id] = earlier_events[-1]
     if changed_events:
         log.reindex_events(db, store_id, list(changed_events.values()))
-    return {event.session for event in changed_events.values() if event.session}
 
 
 def _has_list(event: Event) -> bool:

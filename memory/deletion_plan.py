@@ -4,6 +4,7 @@ import re
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Any
 
 from sqlmodel import col, select
 
@@ -116,7 +117,31 @@ def plan_deletion(
     plan = DeletionPlan(store_id, set(named_rows), edits)
     for row in named_rows.values():
         plan.add(row)
-    edited_ids = {edit.event.id for edit in edits}
+    return _add_consequences(db, plan)
+
+
+def plan_part(db: TenantSession, whole: DeletionPlan, rows: Sequence[Event | Fact | Item]) -> DeletionPlan:
+    """Plan to delete some of the rows that a larger plan deletes, with all that now follows from that."""
+    plan = DeletionPlan(whole.store_id, whole.named_ids.intersection(row.id for row in rows), edits=())
+    for row in rows:
+        plan.add(row)
+    return _add_consequences(db, plan)
+
+
+def load_rows(db: TenantSession, store_id: str, row_ids: Collection[str]) -> list[Event | Fact | Item]:
+    """Return the store's events, facts and items that have these ids."""
+    rows: list[Event | Fact | Item] = []
+    tables: list[Any] = [Event, Fact, *store.TABLES_BY_KIND.values()]
+    for table in tables:
+        for batch in in_batches(row_ids):
+            rows += db.exec(select(table).where(col(table.id).in_(batch)))
+    return [row for row in rows if row.store_id == store_id]
+
+
+def _add_consequences(db: TenantSession, plan: DeletionPlan) -> DeletionPlan:
+    """Add to a plan all that derives from the rows that it deletes or edits, and return the plan."""
+    store_id = plan.store_id
+    edited_ids = {edit.event.id for edit in plan.edits}
     plan.events += find_quoting_events(db, store_id, {event.id for event in plan.events} | edited_ids)
 
     deleted_event_ids = {event.id for event in plan.events}

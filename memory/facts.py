@@ -201,8 +201,7 @@ def check_cardinality_unchanged(db: TenantSession, store_id: str, predicate: str
 def reindex_facts(db: TenantSession, store_id: str) -> None:
     """Replace the passages of all of a store's facts."""
     index.clear_passages(db, store_id, "fact")
-    facts = db.exec(select(Fact).where(Fact.store_id == store_id).order_by(col(Fact.position)))
-    index.add_passages(db, store_id, _prepare_passages(map(_build_index_item, facts)))
+    index.add_passages(db, store_id, _prepare_all_passages(db, store_id))
 
 
 def recompute_private_timelines(db: TenantSession, store_id: str) -> None:
@@ -214,8 +213,14 @@ def recompute_private_timelines(db: TenantSession, store_id: str) -> None:
 
 def replace_mentions(db: TenantSession, store_id: str) -> None:
     """Replace the mentions in the passages of all of a store's facts."""
-    stored_facts = db.exec(select(Fact).where(Fact.store_id == store_id)).all()
-    index.replace_mentions(db, store_id, _prepare_passages(map(_build_index_item, stored_facts)))
+    index.replace_mentions(db, store_id, _prepare_all_passages(db, store_id))
+
+
+def _prepare_all_passages(db: TenantSession, store_id: str) -> list[index.PreparedPassage]:
+    """Return the passages of all of a store's facts, in the order of recording."""
+    with db.unlocked():
+        stored_facts = db.exec(select(Fact).where(Fact.store_id == store_id).order_by(col(Fact.position)))
+        return _prepare_passages(map(_build_index_item, stored_facts))
 
 
 def _reindex_changed(

@@ -35,6 +35,7 @@ from memory.operations import (
     recaps,
 )
 from memory.unread import EventsRecorded
+from policy.changes import ChangeInterrupted
 from policy.feature import Feature, collect_operations
 from recall.index import IndexRebuild, NamesRebuild, NamesRebuilt
 
@@ -72,10 +73,11 @@ FEATURE = Feature(
         TableDataPolicy(OwnName, person_column="store_id"),
         TableDataPolicy(Stub, person_column="store_id"),
         # Files are too large for an export's list of rows, so they are exported through attachments.get.
-        TableDataPolicy(Blob, person_column="store_id", skip_export=True),
+        TableDataPolicy(Blob, person_column="store_id", skip_export=True, rows_per_delete=1),
     ],
     replays={revocations.Forgetting: revocations.replay_forgetting},
     event_handlers={
+        ChangeInterrupted: maintenance.finish_change,
         IndexRebuild: maintenance.rebuild_passages,
         NamesRebuild: maintenance.rebuild_names,
         NamesRebuilt: name_upkeep.follow_rebuilt_names,

@@ -96,7 +96,10 @@ def append_derived_event(call: Call, fields: Mapping[str, object]) -> str:
     """
     event = NewEvent.model_validate(fields)
     row = _build_row(call, event, _get_free_text_fields(event))
-    [event_id] = log.append_events(call.transaction(), call.store.id, [log.prepare_event(row)])
+    prepared = [log.prepare_event(row)]
+    [event_id] = log.store_events(call.transaction(), call.store.id, prepared)
+    if event_id == row.id:
+        log.index_events(call.transaction(), call.store.id, prepared)
     announce_events(call, [row])
     return event_id
 

@@ -26,6 +26,7 @@ SENTENCE_END = re.compile(r"(?<=[.!?])\s+|\n+")
 _HASHTAG = re.compile(r"(?<!\S)#([^\W\d][\w/-]{0,100})")
 
 _MAX_STRINGS_PER_DATA_FIELD = 30
+_MAX_CHARS_PREPARED_UNDER_LOCK = 20_000
 _QUOTING_EVENT_TYPES = ("recap", "commitment", "decision")
 
 _IN_STORE = (Event.org_id == bindparam("tenant"), Event.store_id == bindparam("store"))
@@ -55,7 +56,7 @@ class EventLike(Protocol):
 
 @dataclass
 class EventRow:
-    """The columns of an `Event` that is yet to be stored. `append_events` sets `position` and `turn`.
+    """The columns of an `Event` that is yet to be stored. `store_events` sets `position` and `turn`.
 
     A batch can have a thousand events, and an ORM object for each would cost too much.
     """
@@ -140,30 +141,32 @@ def prepare_event(row: EventRow, keys: Sequence[str] = (), attachment_text: str 
     return PreparedEvent(row, keys, _prepare_passages(row, attachment_text))
 
 
-def append_events(db: TenantSession, store_id: str, events: Sequence[PreparedEvent]) -> list[str]:
-    """Store and index events in order, queue them for extraction, and return their ids.
+def store_events(db: TenantSession, store_id: str, events: Sequence[PreparedEvent]) -> list[str]:
+    """Store events in order, queue them for extraction, and return their ids. The caller then indexes the new ones.
 
     An event with a known key is not stored, and gets the id that the key had first.
     """
     key_batch = KeyBatch(db, store_id, [event.keys for event in events])
     event_ids = []
     new_rows = []
-    new_passages = []
     for event in events:
         event_id = key_batch.claim(event.keys, event.row.id)
         event_ids.append(event_id)
         if event_id == event.row.id:
             new_rows.append(event.row)
-            new_passages.append(event.passages)
 
     _assign_positions_and_turns(db, store_id, new_rows)
     db.insert_many(Event, [vars(row) for row in new_rows])
     key_batch.save(db)
-    _add_to_index(db, store_id, new_rows, new_passages)
     _link_quoted_events(db, new_rows)
     if new_rows:
         unread.queue_events(db, [row.id for row in new_rows], now=new_rows[0].recorded_at)
     return event_ids
+
+
+def index_events(db: TenantSession, store_id: str, events: Sequence[PreparedEvent]) -> None:
+    """Add the passages of newly stored events to the search index."""
+    _add_to_index(db, store_id, [event.row for event in events], [event.passages for event in events])
 
 
 def reindex_events(db: TenantSession, store_id: str, events: Sequence[Event]) -> None:
@@ -182,7 +185,7 @@ def rename_speakers(db: TenantSession, store_id: str, sessions: Collection[str])
     """Read the speakers of these sessions anew, because the list of attendees that named them has changed or gone."""
     for session in sessions:
         query = select(Event).where(Event.store_id == store_id, Event.session == session, col(Event.actor).is_not(None))
-        for events in in_batches(db.exec(query).all()):
+        for events in db.in_steps(db.exec(query).all()):
             replace_mentions(db, store_id, events)
 
 
@@ -233,7 +236,7 @@ def _link_quoted_events(db: TenantSession, rows: Sequence[EventRow]) -> None:
             continue
         links = [Link("event", event_id) for event_id in get_quoted_ids(row) if len(event_id) == ID_LENGTH]
         if links:
-            provenance.replace_links(db, row.store_id, "event", row.id, links)
+            provenance.insert_links(db, row.store_id, "event", row.id, links)
 
 
 def _add_to_index(
@@ -294,7 +297,9 @@ def _prepare_stored_events(
     hashes = {event.attachment for event in events}
     text_query = select(Blob.hash, Blob.text).where(Blob.store_id == store_id, col(Blob.hash).in_(hashes))
     attachment_texts = dict(db.exec(text_query).all())
-    return [_prepare_passages(event, attachment_texts.get(event.attachment or "", "")) for event in events]
+    characters = sum(len(event.text) for event in events) + sum(map(len, attachment_texts.values()))
+    with db.unlocked(when=characters > _MAX_CHARS_PREPARED_UNDER_LOCK):
+        return [_prepare_passages(event, attachment_texts.get(event.attachment or "", "")) for event in events]
 
 
 def _prepare_passages(event: Event | EventRow, attachment_text: str) -> list[index.PreparedPassage]:

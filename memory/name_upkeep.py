@@ -58,8 +58,9 @@ def follow_rebuilt_names(event: NamesRebuilt) -> None:
 
 def respell_facts(db: TenantSession, store_id: str) -> None:
     """Give each of a store's facts the key that its subject has today."""
-    stored_facts = db.exec(select(Fact).where(Fact.store_id == store_id)).all()
-    for fact in stored_facts:
+    with db.unlocked():
+        stored_facts = db.exec(select(Fact).where(Fact.store_id == store_id)).all()
+    for [fact] in db.in_steps(stored_facts, size=1):
         if fact.spelling_key != OWNER_KEY:
             fact.spelling_key = name_key(fact.subject)
 

@@ -140,13 +140,13 @@ def add_links(db: TenantSession, store_id: str, kind: str, derived_id: str, link
     stored_links = set(load_links(db, [derived_id])[derived_id])
     new_links = [link for link in links if link not in stored_links]
     last_rank = db.exec(select(func.max(Provenance.rank)).where(Provenance.derived_id == derived_id)).one()
-    _insert_links(db, store_id, kind, derived_id, new_links, first_rank=0 if last_rank is None else last_rank + 1)
+    insert_links(db, store_id, kind, derived_id, new_links, first_rank=0 if last_rank is None else last_rank + 1)
 
 
 def replace_links(db: TenantSession, store_id: str, kind: str, derived_id: str, links: Iterable[Link]) -> None:
     """Make these the only sources of a derived thing, in this order."""
     remove_links(db, [derived_id])
-    _insert_links(db, store_id, kind, derived_id, links, first_rank=0)
+    insert_links(db, store_id, kind, derived_id, links)
 
 
 def remove_links(db: TenantSession, derived_ids: Collection[str]) -> None:
@@ -232,10 +232,10 @@ def collect_whole_ids(dependents: Iterable[Dependent], kind: str) -> set[str]:
     return {dependent.whole_id for dependent in dependents if dependent.kind == kind}
 
 
-def _insert_links(
-    db: TenantSession, store_id: str, kind: str, derived_id: str, links: Iterable[Link], first_rank: int
+def insert_links(
+    db: TenantSession, store_id: str, kind: str, derived_id: str, links: Iterable[Link], first_rank: int = 0
 ) -> None:
-    """Insert a derived thing's distinct links, in order."""
+    """Insert a derived thing's distinct links in order, from a rank that it has not used yet."""
     columns = ("derived_id", "rank", "store_id", "derived_kind", *Link._fields)
     rows = [(derived_id, rank, store_id, kind, *link) for rank, link in enumerate(dict.fromkeys(links), first_rank)]
     db.insert_tuples(Provenance, columns, rows)

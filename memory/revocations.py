@@ -1,14 +1,13 @@
 """Logs what is forgotten, by ids and positions, and forgets it again after a restore."""
 
-from typing import Any, ClassVar, NamedTuple
+from typing import ClassVar, NamedTuple
 
 from sqlmodel import col, select
 
 from core.database import TenantSession, in_batches
 from memory import forgetting, keys, log, provenance
-from memory.deletion_plan import DeletionPlan, plan_deletion
-from memory.items import store
-from memory.models import Event, EventKey, Fact, Item, Provenance
+from memory.deletion_plan import DeletionPlan, load_rows, plan_deletion
+from memory.models import EventKey, Provenance
 from memory.provenance import Link
 from policy import revocations
 from policy.call import Call
@@ -46,21 +45,24 @@ class Forgetting(StoreRevocation, frozen=True):
 
 def record_forgetting(db: TenantSession, plan: DeletionPlan) -> None:
     """Log a plan that is about to be carried out in this transaction."""
+    if plan.named_ids:
+        revocations.record(db, describe_forgetting(db, plan))
+
+
+def describe_forgetting(db: TenantSession, plan: DeletionPlan) -> Forgetting:
+    """Return the log's entry for a plan that has not been carried out yet."""
     event_ids = {event.id for event in plan.events}
-    if not plan.named_ids:
-        return
     deleted_ids = plan.deleted_ids
     ids_by_key_hash: dict[str, str] = {}
     stored_keys = select(EventKey.hash, EventKey.event_id).where(EventKey.store_id == plan.store_id)
     for batch in in_batches(deleted_ids, _MAX_IDS_PER_KEY_SCAN):
         ids_by_key_hash.update(db.exec(stored_keys.where(col(EventKey.event_id).in_(batch))).all())
-    forgotten = Forgetting(
+    return Forgetting(
         store_id=plan.store_id,
         ids=sorted(plan.named_ids | event_ids),
         ids_by_key_hash=ids_by_key_hash,
         spans=_load_spans(db, plan.named_ids - event_ids),
     )
-    revocations.record(db, forgotten)
 
 
 def replay_forgetting(call: Call, forgotten: Forgetting) -> None:
@@ -68,7 +70,7 @@ def replay_forgetting(call: Call, forgotten: Forgetting) -> None:
     db = call.transaction()
     store_id = call.store.id
     keys.add_moved_hashes(db, store_id, [], forgotten.ids_by_key_hash)
-    rows = _load_rows(db, store_id, forgotten.ids)
+    rows = load_rows(db, store_id, forgotten.ids)
     found_ids = {row.id for row in rows}
     later_spans = [span for span in forgotten.spans if span.derived_id not in found_ids]
     events = log.load_events(db, {span.event_id for span in later_spans})
@@ -76,7 +78,7 @@ def replay_forgetting(call: Call, forgotten: Forgetting) -> None:
         if span.event_id in events:
             quote = events[span.event_id].text[span.start : span.end]
             provenance.add_tombstone(db, store_id, Link.to_quote(span.event_id, span.start, quote))
-            rows += _load_rows(db, store_id, _find_earlier_readings(db, span))
+            rows += load_rows(db, store_id, _find_earlier_readings(db, span))
     forgetting.carry_out(call, plan_deletion(db, store_id, rows))
 
 
@@ -100,13 +102,3 @@ def _find_earlier_readings(db: TenantSession, span: QuotedSpan) -> list[str]:
         col(Provenance.quote_end) > span.start,
     )
     return list(db.exec(query))
-
-
-def _load_rows(db: TenantSession, store_id: str, ids: list[str]) -> list[Event | Fact | Item]:
-    """Return the store's events, facts and items that have these ids."""
-    rows: list[Event | Fact | Item] = []
-    tables: list[Any] = [Event, Fact, *store.TABLES_BY_KIND.values()]
-    for table in tables:
-        for batch in in_batches(ids):
-            rows += db.exec(select(table).where(table.store_id == store_id, col(table.id).in_(batch)))
-    return rows

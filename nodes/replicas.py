@@ -106,7 +106,7 @@ def pull(hub: HubConnection, org_slug: str, hub_team: HubTeam) -> bool:
     with lock_vault(call, hub_team.id):
         if new_head and new_head != old_head:
             repository.move(old_head, new_head)
-        recover_vault(call.runtime, call.caller.org_id, hub_team.id)
+        recover_vault(call, hub_team.id)
         unsent_work.restore(call, repository, hub_team.id)
     return True
 

@@ -1,7 +1,7 @@
 """What an operation's handler is given: the `Call` in progress, and through the call the process's `Runtime`."""
 
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import AbstractContextManager, ExitStack
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any, Protocol, TypeVar, cast
@@ -17,6 +17,8 @@ from policy.operation import Fields, Operation, Out
 from policy.rate_limits import RateLimiter
 from policy.revocations import Revocation
 from policy.screening import Screener
+
+_CHANGING_STORES_SQL = "SELECT store_id FROM unfinished_changes WHERE org_id = ?"
 
 
 class Component(Protocol):
@@ -39,6 +41,7 @@ class Runtime:
         publish: Publishes a domain event, by running each feature's handler for the event's type.
         replays: The function that repeats each type of revocation after a restore.
         components: The components of every feature.
+        wait_for_change: Returns once the change that is being written in steps to the store with this id is whole.
     """
 
     settings: Settings
@@ -51,6 +54,7 @@ class Runtime:
     publish: Callable[[object], None]
     replays: Mapping[type[Revocation], Callable[["Call", Any], None]]
     components: Sequence[Component]
+    wait_for_change: Callable[["Call", str], None]
 
     def get_component(self, component_type: type[ComponentT]) -> ComponentT:
         """Return the process's component of the given type."""
@@ -76,6 +80,7 @@ class Call:
         db: The session of the call's transaction, or None until `transaction` opens it.
         lock_stack: Holds the call's named locks and after-commit actions. Dispatch closes this stack after the commit.
         transaction_stack: Holds the call's open transaction. Dispatch closes this stack to commit or roll back.
+        waits_for_changes: Whether a session waits while a store that the call uses is being changed in steps.
     """
 
     runtime: Runtime
@@ -88,6 +93,9 @@ class Call:
     db: TenantSession | None = None
     lock_stack: ExitStack = field(default_factory=ExitStack)
     transaction_stack: ExitStack = field(default_factory=ExitStack)
+    waits_for_changes: bool = True
+    _further_store_ids: set[str] = field(default_factory=set)
+    _open_reads: list[TenantSession] = field(default_factory=list)
 
     @property
     def now(self) -> datetime:
@@ -100,22 +108,50 @@ class Call:
         assert self.resource.store, "this operation's resource is not in a store"
         return self.resource.store
 
+    @property
+    def used_store_ids(self) -> set[str]:
+        """The ids of the caller's own store, the resource's store, and the stores that `use_stores` has named."""
+        store_ids = {self.caller.person_id, *self._further_store_ids}
+        if self.resource.store:
+            store_ids.add(self.resource.store.id)
+        return store_ids
+
+    def use_stores(self, store_ids: Iterable[str]) -> None:
+        """Keep the call's open reads and its later sessions from seeing half of a change to these stores."""
+        self._further_store_ids.update(store_ids)
+        for db in self._open_reads:
+            self._await_whole_stores(db)
+
     def call_as(
         self, delegate: Delegate, operation: Operation[Fields, Out], /, *_: Fields.args, **fields: Fields.kwargs
     ) -> Out:
         """Dispatch another operation as `delegate`. This call's transaction must not be open yet."""
         return cast(Out, self.dispatch(delegate, operation.name, fields))
 
-    def read(self) -> AbstractContextManager[TenantSession]:
+    @contextmanager
+    def read(self) -> Iterator[TenantSession]:
         """Open a session for reading the rows of the caller's organization."""
-        return self.runtime.database.read(self.caller.org_id)
+        with self.runtime.database.read(self.caller.org_id) as db:
+            self._await_whole_stores(db)
+            self._open_reads.append(db)
+            try:
+                yield db
+            finally:
+                self._open_reads.remove(db)
 
-    def write(self) -> AbstractContextManager[TenantSession]:
-        """Open a separate write transaction, which commits when its block ends, for one step of long work.
+    @contextmanager
+    def write(self) -> Iterator[TenantSession]:
+        """Open a separate write transaction, which commits when its block ends, for one part of long work.
 
         The block must end before the call's own transaction is opened.
         """
-        return self.runtime.database.write(self.caller.org_id)
+        while True:
+            with self.runtime.database.write(self.caller.org_id) as db:
+                store_id = self._find_changing_store(db)
+                if store_id is None:
+                    yield db
+                    return
+            self.runtime.wait_for_change(self, store_id)
 
     def transaction(self) -> TenantSession:
         """Return the session of the call's own write transaction, and open the transaction on first use.
@@ -143,3 +179,21 @@ class Call:
                 action()
 
         self.lock_stack.push(run_unless_failed)
+
+    def _await_whole_stores(self, db: TenantSession) -> None:
+        """Move a read session on to a moment at which none of the call's stores is half changed."""
+        # The call's own transaction has waited already, and other writers now wait for it.
+        if self.db is not None:
+            return
+        while store_id := self._find_changing_store(db):
+            db.commit()
+            self.runtime.wait_for_change(self, store_id)
+
+    def _find_changing_store(self, db: TenantSession) -> str | None:
+        """Return the id of one of the call's stores that has an unfinished change, which only SQLite can have."""
+        if not self.waits_for_changes or not self.runtime.database.is_sqlite:
+            return None
+        for (store_id,) in db.run_on_sqlite(_CHANGING_STORES_SQL):
+            if store_id in self.used_store_ids:
+                return str(store_id)
+        return None

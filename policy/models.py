@@ -1,8 +1,9 @@
-"""The tables of the audit log, of the revocation log's outbox, of idempotency keys and of rate limits."""
+"""The tables of the audit log, the revocation log's outbox, idempotency keys, unfinished changes and rate limits."""
 
 from datetime import datetime
+from typing import Any
 
-from sqlmodel import BigInteger, Field, Index, Integer
+from sqlmodel import JSON, BigInteger, Field, Index, Integer
 
 from core.models import TenantTable
 
@@ -73,6 +74,26 @@ class IdempotencyRecord(TenantTable, table=True):
     request: str | None = None
     reply: str | None = None
     quotes: bool = False
+
+
+class UnfinishedChange(TenantTable, table=True):
+    """A change to a store of which some steps have committed, with all that is needed to finish it after a crash.
+
+    Attributes:
+        kind: Says which feature finishes the change, and what `details` holds.
+        completes_call: Whether the call that began the change has taken effect once the change is finished.
+        retry_id: The id of that call's idempotency record, if it had an idempotency key.
+        entry: That call's audit entry.
+    """
+
+    __tablename__ = "unfinished_changes"
+
+    store_id: str = Field(primary_key=True)
+    kind: str
+    completes_call: bool
+    retry_id: str | None
+    entry: dict[str, Any] = Field(default_factory=dict, sa_type=JSON)
+    details: dict[str, Any] = Field(sa_type=JSON)
 
 
 class RateWindow(TenantTable, table=True):

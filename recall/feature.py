@@ -1,6 +1,7 @@
 """The operations, data policies and event handlers that recall registers with the service."""
 
 from core.models import TableDataPolicy
+from policy.changes import ChangeInterrupted
 from policy.feature import Feature, collect_operations
 from recall.models import (
     ConversationName,
@@ -23,7 +24,7 @@ from tenancy.events import ErasureStarted, StoreDropped
 FEATURE = Feature(
     operations=collect_operations(similarity, search, receipts, maintenance),
     data_policies=[
-        TableDataPolicy(Passage, person_column="store_id", skip_export=True),
+        TableDataPolicy(Passage, person_column="store_id", skip_export=True, rows_per_delete=25),
         TableDataPolicy(IndexPartition, person_column="store_id", skip_export=True),
         TableDataPolicy(EmbeddingBacklog, person_column="store_id", skip_export=True),
         TableDataPolicy(NameTotal, person_column="store_id", skip_export=True),
@@ -36,7 +37,11 @@ FEATURE = Feature(
         TableDataPolicy(Embedding),
         TableDataPolicy(Receipt, person_column="store_id", export_filter=remove_unreadable_lines),
     ],
-    event_handlers={ErasureStarted: maintenance.erase_vectors, StoreDropped: remove_dropped_store},
+    event_handlers={
+        ChangeInterrupted: maintenance.recount_after_interruption,
+        ErasureStarted: maintenance.erase_vectors,
+        StoreDropped: remove_dropped_store,
+    },
     components=[SemanticSearch],
     daily=[maintenance.scrub_index],
     jobs={maintenance.rebuild_names: maintenance.list_stale_stores},

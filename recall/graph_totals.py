@@ -13,7 +13,7 @@ from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.orm import class_mapper
 from sqlmodel import col
 
-from core.database import TenantSession, in_batches
+from core.database import ROWS_PER_STATEMENT, TenantSession, in_batches
 from recall.models import (
     MEETING_SOURCE,
     SLOTS_PER_CONVERSATION,
@@ -33,6 +33,7 @@ OWNS = "owns"
 _COUNTED_ORIGINS = ("event", "fact", "page")
 LINK_ROLES = ("link", "file")
 PROSE_ROLES = (*LINK_ROLES, "known", "text", "opening")
+_MAX_MENTIONS_COUNTED_UNDER_LOCK = 4000
 _TOTAL_TABLES = (NameTotal, EdgeTotal, ConversationName)
 
 _CountedTable = type[NameTotal | EdgeTotal | ConversationName]
@@ -106,6 +107,15 @@ class TotalChanges:
 
     def write(self, db: TenantSession, store_id: str, *, sign: int) -> None:
         """Add the noted items to a store's totals if `sign` is 1, or subtract them if it is -1."""
+        mention_count = sum(map(len, self._mentions_by_item.values()))
+        with db.unlocked(when=mention_count > _MAX_MENTIONS_COUNTED_UNDER_LOCK):
+            rows_by_table = self._count()
+        for table, rows in rows_by_table.items():
+            for batch in db.in_steps(rows, ROWS_PER_STATEMENT):
+                _add_counts(db, store_id, table, batch, sign)
+
+    def _count(self) -> dict[_CountedTable, list[dict[str, Any]]]:
+        """Return the rows that count the noted items, by table."""
         names: Counter[tuple[_Readers, EntityMention]] = Counter()
         edges: Counter[tuple[_Readers, _Edge]] = Counter()
         times: dict[_Occurrence, list[datetime | None]] = defaultdict(list)
@@ -119,31 +129,29 @@ class TotalChanges:
             for occurrence in _find_occurrences(item, mentions):
                 times[occurrence].append(item.at)
 
-        occurrence_rows = [{**each._asdict(), "at": ats[0], "count": len(ats)} for each, ats in times.items()]
-        _add_counts(db, store_id, NameTotal, [_build_row(*group, count) for group, count in names.items()], sign)
-        _add_counts(db, store_id, EdgeTotal, [_build_row(*group, count) for group, count in edges.items()], sign)
-        _add_counts(db, store_id, ConversationName, occurrence_rows, sign)
-
-
-def subtract_passages(db: TenantSession, store_id: str, condition: ColumnElement[bool]) -> None:
-    """Take the passages that meet a condition, which must cover whole items, out of a store's totals."""
-    _read_stored(db, store_id, condition).write(db, store_id, sign=-1)
+        return {
+            NameTotal: [_build_row(*group, count) for group, count in names.items()],
+            EdgeTotal: [_build_row(*group, count) for group, count in edges.items()],
+            ConversationName: [{**each._asdict(), "at": ats[0], "count": len(ats)} for each, ats in times.items()],
+        }
 
 
 def recount(db: TenantSession, store_id: str) -> None:
     """Replace a store's totals with fresh counts of its mentions."""
     for table in _TOTAL_TABLES:
-        db.exec(delete(table).where(col(table.store_id) == store_id))
+        db.delete_in_steps(table, col(table.store_id) == store_id, size=ROWS_PER_STATEMENT)
     for origin in _COUNTED_ORIGINS:
         has_origin = col(Passage.origin) == origin
-        sources = db.scalars(
-            select(col(Passage.source)).where(col(Passage.store_id) == store_id, has_origin).distinct()
-        )
-        for batch in in_batches(sources.all()):
-            _read_stored(db, store_id, has_origin & col(Passage.source).in_(batch)).write(db, store_id, sign=1)
+        query = select(col(Passage.source)).where(col(Passage.store_id) == store_id, has_origin).distinct()
+        with db.unlocked():
+            sources = db.scalars(query).all()
+        for batch in in_batches(sources):
+            with db.unlocked():
+                changes = read_stored(db, store_id, has_origin & col(Passage.source).in_(batch))
+            changes.write(db, store_id, sign=1)
 
 
-def _read_stored(db: TenantSession, store_id: str, condition: ColumnElement[bool]) -> TotalChanges:
+def read_stored(db: TenantSession, store_id: str, condition: ColumnElement[bool]) -> TotalChanges:
     """Note the stored mentions of the passages that meet a condition."""
     changes = TotalChanges()
     for row in db.run_without_orm(_STORED_MENTIONS.where(condition).order_by(col(Passage.id)), store=store_id):
@@ -207,8 +215,6 @@ def _build_row(readers: _Readers, counted: EntityMention | _Edge, count: int) ->
 
 def _add_counts(db: TenantSession, store_id: str, table: _CountedTable, rows: list[dict[str, Any]], sign: int) -> None:
     """Add the rows' counts to the stored ones, or subtract them and delete the rows that then count nothing."""
-    if not rows:
-        return
     for row in rows:
         row.update(org_id=db.org_id, store_id=store_id, count=sign * row["count"])
     connection = db.connection()

@@ -1,7 +1,7 @@
 """Adds passages to the index and removes them.
 
 A store first prepares an item's passages, which needs no database. It then writes them in the transaction that changes
-the item.
+the item. Where that is written in steps, a step may end inside an item, whose passages can then still be removed.
 """
 
 import hashlib
@@ -14,7 +14,7 @@ from typing import Any, Literal, NamedTuple
 from sqlalchemy import ColumnElement
 from sqlmodel import and_, bindparam, col, delete, insert, select, update
 
-from core.database import TenantSession, in_batches
+from core.database import TenantSession
 from policy.call import Call
 from recall import dates, graph_totals
 from recall.models import SLOTS_PER_CONVERSATION, EmbeddingBacklog, IndexPartition, Mention, Passage, Posting
@@ -30,7 +30,18 @@ _FIRST_PASSAGE_ROLES = ("attendee", "invitee", "alias")
 # the sum of an item's parts and not with their product.
 _MAX_REPEATED_CONTEXT_CHARS = 300
 _MAX_REPEATED_NAMES = 5
+_SOURCES_PER_BATCH = 100
+_PASSAGES_PER_INSERT = 250
+# Each passage takes up to several hundred postings with it.
+_PASSAGES_PER_DELETE = 50
+_MAX_POSTINGS_SORTED_UNDER_LOCK = 40_000
+_MAX_PASSAGES_READ_UNDER_LOCK = 150
 _INSERT_PASSAGES = insert(Passage).returning(col(Passage.source), col(Passage.part), col(Passage.id))
+_DELETE_PASSAGES = (
+    delete(Passage)
+    .where(col(Passage.org_id) == bindparam("tenant"), col(Passage.id).in_(bindparam("ids", expanding=True)))
+    .returning(col(Passage.id), col(Passage.private), col(Passage.length))
+)
 _UPDATE_PARTITION_TOTALS = (
     update(IndexPartition)
     .where(col(IndexPartition.org_id) == bindparam("tenant"), col(IndexPartition.store_id) == bindparam("store"))
@@ -167,19 +178,14 @@ def add_passages(db: TenantSession, store_id: str, prepared: Sequence[PreparedPa
     if not prepared:
         return
     db.lock(store_id)
-    passage_ids = _insert_passages(db, prepared)
-    postings = []
-    added = []
-    for entry in prepared:
-        columns = entry.columns
-        passage_id = passage_ids[columns["source"], columns["part"]]
-        length = columns["length"]
-        for key, count in entry.term_counts.items():
-            postings.append((key, passage_id, count, length))
-        added.append(_ChangedPassage(passage_id, columns["private"], length))
-    db.insert_tuples(Posting, ("term", "passage_id", "count", "length"), sorted(postings))
+    passage_ids: dict[tuple[str, int], int] = {}
+    for batch in db.in_steps(prepared, _PASSAGES_PER_INSERT):
+        passage_ids |= _insert_passages(db, store_id, batch)
+    posting_count = sum(len(entry.term_counts) for entry in prepared)
+    with db.unlocked(when=posting_count > _MAX_POSTINGS_SORTED_UNDER_LOCK):
+        postings = _list_postings(prepared, passage_ids)
+    db.insert_tuples(Posting, ("term", "passage_id", "count", "length"), postings)
     _insert_mentions(db, store_id, prepared, passage_ids)
-    _record_changes(db, store_id, added, sign=1)
 
 
 def replace_mentions(db: TenantSession, store_id: str, prepared: Sequence[PreparedPassage]) -> None:
@@ -188,13 +194,14 @@ def replace_mentions(db: TenantSession, store_id: str, prepared: Sequence[Prepar
         return
     db.lock(store_id)
     passage_ids = {}
-    for batch in in_batches({entry.columns["source"] for entry in prepared}):
+    for batch in db.in_steps({entry.columns["source"] for entry in prepared}, _SOURCES_PER_BATCH):
         is_theirs = and_(Passage.origin == prepared[0].columns["origin"], col(Passage.source).in_(batch))
-        graph_totals.subtract_passages(db, store_id, is_theirs)
         query = select(Passage.id, Passage.source, Passage.part).where(Passage.store_id == store_id, is_theirs)
-        for passage_id, source, part in db.exec(query):
+        rows = db.exec(query).all()
+        _subtract_from_graph(db, store_id, is_theirs, len(rows))
+        for passage_id, source, part in rows:
             passage_ids[source, part] = passage_id
-    for batch_ids in in_batches(passage_ids.values()):
+    for batch_ids in db.in_steps(passage_ids.values(), _PASSAGES_PER_INSERT):
         db.exec(delete(Mention).where(col(Mention.passage_id).in_(batch_ids)))
     stored = [entry for entry in prepared if (entry.columns["source"], entry.columns["part"]) in passage_ids]
     _insert_mentions(db, store_id, stored, passage_ids)
@@ -203,27 +210,52 @@ def replace_mentions(db: TenantSession, store_id: str, prepared: Sequence[Prepar
 def set_missing_page_dates(db: TenantSession, store_id: str, times: Mapping[str, datetime | None]) -> None:
     """Set the time of each page in `times`, which is keyed by path, unless the page has a time already."""
     update_pages = update(Passage).where(col(Passage.store_id) == store_id, col(Passage.origin) == "page")
-    for path, at in times.items():
+    for [(path, at)] in db.in_steps(times.items(), size=1):
         update_undated_page = update_pages.where(col(Passage.source) == path, col(Passage.at).is_(None))
         db.exec(update_undated_page.values(at=at), execution_options={"synchronize_session": False})
 
 
 def remove_passages(db: TenantSession, store_id: str, origin: Origin, sources: Collection[str]) -> None:
     """Delete the passages of the items with these ids or paths."""
-    for batch in in_batches(sources):
+    for batch in db.in_steps(sources, _SOURCES_PER_BATCH):
         _delete_passages(db, store_id, and_(Passage.origin == origin, col(Passage.source).in_(batch)))
 
 
 def clear_passages(db: TenantSession, store_id: str, origin: Origin) -> None:
     """Delete all of a store's passages of one origin."""
-    _delete_passages(db, store_id, col(Passage.origin) == origin)
+    db.lock(store_id)
+    remove_passages(db, store_id, origin, list_sources(db, store_id, origin))
 
 
-def _insert_passages(db: TenantSession, prepared: Sequence[PreparedPassage]) -> dict[tuple[str, int], int]:
-    """Insert the passage rows, and return their new ids by source and part."""
+def list_sources(db: TenantSession, store_id: str, origin: Origin) -> Sequence[str]:
+    """Return the id or path of each of a store's items of one origin that has passages."""
+    query = select(Passage.source).where(Passage.store_id == store_id, Passage.origin == origin)
+    return db.exec(query.distinct()).all()
+
+
+def _insert_passages(
+    db: TenantSession, store_id: str, prepared: Sequence[PreparedPassage]
+) -> dict[tuple[str, int], int]:
+    """Insert the passage rows, count them in their partitions, and return their new ids by source and part."""
     rows = [{**entry.columns, "org_id": db.org_id} for entry in prepared]
     inserted = db.connection().execute(_INSERT_PASSAGES, rows)
-    return {(source, part): passage_id for source, part, passage_id in inserted}
+    passage_ids = {(source, part): passage_id for source, part, passage_id in inserted}
+    added = [_ChangedPassage(passage_ids[row["source"], row["part"]], row["private"], row["length"]) for row in rows]
+    _record_changes(db, store_id, added, sign=1)
+    return passage_ids
+
+
+def _list_postings(
+    prepared: Sequence[PreparedPassage], passage_ids: Mapping[tuple[str, int], int]
+) -> list[tuple[int, int, int, int]]:
+    """Return the postings of stored passages in the order of their table, which is the fastest to insert."""
+    postings = []
+    for entry in prepared:
+        passage_id = passage_ids[entry.columns["source"], entry.columns["part"]]
+        length = entry.columns["length"]
+        for key, count in entry.term_counts.items():
+            postings.append((key, passage_id, count, length))
+    return sorted(postings)
 
 
 def _insert_mentions(
@@ -244,14 +276,20 @@ def _insert_mentions(
 def _delete_passages(db: TenantSession, store_id: str, condition: ColumnElement[bool]) -> None:
     """Delete a store's passages that meet a condition. Foreign keys delete their postings, mentions and embeddings."""
     db.lock(store_id)
-    graph_totals.subtract_passages(db, store_id, condition)
-    statement = (
-        delete(Passage)
-        .where(col(Passage.org_id) == bindparam("tenant"), col(Passage.store_id) == store_id, condition)
-        .returning(col(Passage.id), col(Passage.private), col(Passage.length))
-    )
-    deleted = [_ChangedPassage(*row) for row in db.run_without_orm(statement)]
-    _record_changes(db, store_id, deleted, sign=-1)
+    passage_ids = db.exec(select(Passage.id).where(Passage.store_id == store_id, condition)).all()
+    if not passage_ids:
+        return
+    _subtract_from_graph(db, store_id, condition, len(passage_ids))
+    for batch in db.in_steps(passage_ids, _PASSAGES_PER_DELETE):
+        deleted = [_ChangedPassage(*row) for row in db.run_without_orm(_DELETE_PASSAGES, ids=batch)]
+        _record_changes(db, store_id, deleted, sign=-1)
+
+
+def _subtract_from_graph(db: TenantSession, store_id: str, condition: ColumnElement[bool], passage_count: int) -> None:
+    """Take the passages that meet a condition, which must cover whole items, out of a store's graph totals."""
+    with db.unlocked(when=passage_count > _MAX_PASSAGES_READ_UNDER_LOCK):
+        changes = graph_totals.read_stored(db, store_id, condition)
+    changes.write(db, store_id, sign=-1)
 
 
 def _record_changes(db: TenantSession, store_id: str, passages: Sequence[_ChangedPassage], *, sign: int) -> None:

@@ -39,6 +39,7 @@ class ReadScope:
     def for_caller(cls, call: Call, scope: Iterable[str] | None = None) -> "ReadScope":
         """Return everything that the caller may read, or only the vaults that `scope` names."""
         stores, withheld = list_readable_stores(call.caller, scope)
+        call.use_stores(store.id for store in stores)
         return cls(stores=stores, withheld=withheld, sees_private=call.caller.sees_private, now=call.now)
 
     def where(self, *filters: ColumnElement[bool]) -> "ReadScope":

@@ -4,16 +4,17 @@ import math
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable
 from datetime import timedelta
+from functools import cache, partial
 from typing import Any, NotRequired, TypedDict
 
 from sqlmodel import col, select
 
-from core.database import TenantSession, in_batches
+from core.database import TenantSession
 from core.ids import new_id
 from policy.access import ceiling_allows
 from policy.call import Call
 from policy.caller import PERSONAL_VAULT
-from recall.models import Posting, Receipt
+from recall.models import Passage, Posting, Receipt
 from recall.terms import MIN_REPEAT_OVERLAP, content_terms, partition_id, term_key
 from tenancy.events import StoreDropped
 
@@ -80,26 +81,42 @@ def write_receipt(call: Call, withheld: list[str], query: str | None, lines: Ite
     return receipt_id
 
 
-def remove_forgotten_items(db: TenantSession, store_id: str, sources: Collection[str], texts: Iterable[str]) -> int:
-    """Remove forgotten items from a store's receipts, and return how many receipts changed.
+def remove_forgotten_items(
+    db: TenantSession, store_id: str, sources: Collection[str], texts: Iterable[str], new_texts: Iterable[str]
+) -> int:
+    """Remove items that are about to be forgotten or reworded from a store's receipts, and return how many changed.
 
-    The items must have left the index already. A receipt also loses its query if the query led to a forgotten item, has
-    a term that left the store with those items, or repeats one of their `texts`.
+    A receipt also loses its query if the query led to such an item, has a term that leaves the store with those items,
+    or repeats one of their `texts`. `new_texts` are what the reworded items will say.
     """
     forgotten_sources = set(sources)
-    forgotten_texts = _ForgottenTexts(texts)
-    vanished_terms = forgotten_texts.terms - _find_indexed_terms(db, store_id, forgotten_texts.terms)
-    changed_count = 0
-    for receipt in db.exec(select(Receipt).where(Receipt.store_id == store_id)).all():
+    with db.unlocked():
+        changed_receipts = _find_changed_receipts(db, store_id, forgotten_sources, texts, new_texts)
+    for [receipt] in db.in_steps(changed_receipts, size=1):
         kept_lines = [line for line in receipt.lines if line["source"] not in forgotten_sources]
-        terms = set(content_terms(receipt.query or ""))
-        lost_lines = len(kept_lines) < len(receipt.lines)
-        if lost_lines:
+        if len(kept_lines) < len(receipt.lines):
             receipt.lines = _strip_versions(kept_lines)
-        if lost_lines or terms & vanished_terms or forgotten_texts.is_repeated_by(terms):
-            receipt.query = None
-            changed_count += 1
-    return changed_count
+        receipt.query = None
+    return len(changed_receipts)
+
+
+def _find_changed_receipts(
+    db: TenantSession, store_id: str, sources: set[str], texts: Iterable[str], new_texts: Iterable[str]
+) -> list[Receipt]:
+    """Return the receipts that `remove_forgotten_items` changes."""
+    stored_receipts = db.exec(select(Receipt).where(Receipt.store_id == store_id)).all()
+    if not stored_receipts:
+        return []
+    forgotten_texts = _ForgottenTexts(texts)
+    lost_terms = forgotten_texts.terms.difference(*map(content_terms, new_texts))
+    is_vanishing = cache(partial(_is_only_in_sources, db, store_id, sources))
+    changed_receipts = []
+    for receipt in stored_receipts:
+        terms = set(content_terms(receipt.query or ""))
+        loses_lines = any(line["source"] in sources for line in receipt.lines)
+        if loses_lines or forgotten_texts.is_repeated_by(terms) or any(map(is_vanishing, terms & lost_terms)):
+            changed_receipts.append(receipt)
+    return changed_receipts
 
 
 def remove_unreadable_lines(row: dict[str, Any], may_read: Callable[[str, str], bool]) -> dict[str, Any]:
@@ -119,8 +136,8 @@ def remove_dropped_store(event: StoreDropped) -> None:
 class _ForgottenTexts:
     """The content terms of forgotten texts, indexed so that a query is compared with few of the texts.
 
-    The comparisons run inside the write transaction. Looking texts up by their rare terms keeps a common word, which
-    most texts and most queries may share, from pairing every query with every text.
+    Looking texts up by their rare terms keeps a common word, which most texts and most queries may share, from pairing
+    every query with every text.
     """
 
     def __init__(self, texts: Iterable[str]) -> None:
@@ -178,15 +195,8 @@ def _strip_versions(lines: list[dict[str, Any]]) -> list[dict[str, Any]]:
     return stripped_lines
 
 
-def _find_indexed_terms(db: TenantSession, store_id: str, terms: Collection[str]) -> set[str]:
-    """Return those of the terms that some passage of the store, private or not, still has."""
-    terms_by_key = {}
-    for private in (False, True):
-        partition = partition_id(store_id, private)
-        for term in terms:
-            terms_by_key[term_key(partition, term)] = term
-    indexed_terms = set()
-    for batch in in_batches(terms_by_key):
-        for key in db.exec(select(Posting.term).distinct().where(col(Posting.term).in_(batch))):
-            indexed_terms.add(terms_by_key[key])
-    return indexed_terms
+def _is_only_in_sources(db: TenantSession, store_id: str, sources: set[str], term: str) -> bool:
+    """Return whether no item of the store, private or not, has a term, other than those with these ids."""
+    keys = [term_key(partition_id(store_id, private), term) for private in (False, True)]
+    query = select(Passage.source).where(Passage.id == Posting.passage_id, col(Posting.term).in_(keys)).distinct()
+    return sources.issuperset(db.exec(query.limit(len(sources) + 1)))

@@ -6,6 +6,7 @@ from core.database import Database
 from core.locks import named_lock
 from core.settings import Settings
 from policy.call import Runtime
+from policy.changes import WaitingRoom
 from policy.rate_limits import RateLimiter
 from policy.screening import Screener
 from service import registry
@@ -46,5 +47,6 @@ def build_dispatcher(
         publish=registry.publish,
         replays=registry.REPLAYS,
         components=components,
+        wait_for_change=WaitingRoom().wait,
     )
     return Dispatcher(runtime, observer or Observer())

@@ -1,12 +1,13 @@
 """Tenancy's operations, its tables' data policies and its background work, as the service registers them."""
 
 from core.models import TableDataPolicy
+from policy.changes import ChangeInterrupted, has_unfinished_changes
 from policy.feature import Feature, collect_operations
-from policy.models import AuditRow, IdempotencyRecord, OutboxEntry, RateWindow
+from policy.models import AuditRow, IdempotencyRecord, OutboxEntry, RateWindow, UnfinishedChange
 from policy.revocations import has_waiting_entries
 from policy.watched_rows import RowChange
 from tenancy.directory.operations import departments, grants, me, people, roster_import, teams
-from tenancy.lifecycle.erasure import Erasure, replay_erasure
+from tenancy.lifecycle.erasure import Erasure, finish_erasure, replay_erasure
 from tenancy.lifecycle.operations import erasure, export, organizations, replays
 from tenancy.lifecycle.retention import list_expired_person_ids
 from tenancy.models import (
@@ -67,11 +68,14 @@ FEATURE = Feature(
         TableDataPolicy(OneTimeCode, person_column="person_id", secret_columns=("hash",), part_of_account=True),
         TableDataPolicy(AuditRow, person_column="chain", part_of_account=True),
         TableDataPolicy(IdempotencyRecord, person_column="person_id", skip_export=True, part_of_account=True),
+        TableDataPolicy(UnfinishedChange),
         TableDataPolicy(RateWindow),
         TableDataPolicy(OutboxEntry),
     ],
+    event_handlers={ChangeInterrupted: finish_erasure},
     replays={RowChange: replays.replay_row_change, Erasure: replay_erasure},
-    due={replays.flush_revocations: has_waiting_entries},
+    startup=[maintenance.finish_changes],
+    due={maintenance.finish_changes: has_unfinished_changes, replays.flush_revocations: has_waiting_entries},
     daily=[maintenance.scrub_storage],
     restored=[organization_settings.restart_retention],
     jobs={erasure.erase_expired_person: list_expired_person_ids},

@@ -1,6 +1,7 @@
 """What vaults offer to the service."""
 
 from core.models import TableDataPolicy
+from policy.changes import ChangeInterrupted
 from policy.feature import Feature, collect_operations
 from recall.index import IndexRebuild, NamesRebuild
 from tenancy.events import ErasureStarted
@@ -34,7 +35,7 @@ from vaults.operations import (
     usage,
 )
 from vaults.purging import record_purge
-from vaults.vault import CommitLanded, has_intents
+from vaults.vault import CommitLanded, has_intents, undo_interrupted_indexing
 
 FEATURE = Feature(
     operations=collect_operations(
@@ -67,6 +68,7 @@ FEATURE = Feature(
         TableDataPolicy(PurgedObject),
     ],
     event_handlers={
+        ChangeInterrupted: undo_interrupted_indexing,
         ErasureStarted: lifecycle.erase_personal_vault,
         IndexRebuild: lifecycle.rebuild_pages,
         NamesRebuild: lifecycle.rebuild_page_names,

@@ -1,108 +1,202 @@
 """Brings a vault's SQL rows up to a commit. Pushes, edits, approvals and crash recovery all come through here."""
 
+import pickle
+import tempfile
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import Self
+from typing import IO, Any, Self
 
-from sqlmodel import bindparam, col, delete, select
+from sqlmodel import col, select
 
-from core.database import TenantSession, in_batches
+from core.database import ROWS_PER_STATEMENT, TenantSession
+from policy.call import Call
+from policy.changes import write_in_steps
 from recall import index
+from tenancy.models import Person
 from vaults import pages, paths
-from vaults.git import FILE_MODES, Repository, TreeEntry
+from vaults.git import ABSENT_MODE, FILE_MODES, NO_COMMIT, Repository, TreeEntry
 from vaults.models import Head, ImportedFile, Link, LinkName, Page
 
+PAGE_INDEXING = "page indexing"
+
 _PATH_TABLES = (Page, Link, LinkName)
-_DELETE_PATHS = [
-    delete(table)
-    .where(col(table.org_id) == bindparam("tenant"), col(table.store_id) == bindparam("store"))
-    .where(col(table.path).in_(bindparam("paths", expanding=True)))
-    .returning(col(table.path))
-    for table in _PATH_TABLES
-]
+_MAX_PATHS_PER_BATCH = 100
+_MAX_BYTES_PER_BATCH = 200_000
 
 
 @dataclass
-class IndexUpdate:
-    """The rows and passages that take a vault's index to `commit`.
-
-    They are read from git first, outside any transaction, and then written in one. `changed_paths` are the paths whose
-    old rows they replace.
-    """
+class _Batch:
+    """The rows and passages of some files, and the paths whose old rows they replace."""
 
     store_id: str
-    personal: bool
-    commit: str
-    changed_paths: list[str]
-    rows: list[Page | Link | LinkName] = field(default_factory=list)
+    paths: list[str] = field(default_factory=list)
+    pages: list[dict[str, Any]] = field(default_factory=list)
+    links: list[dict[str, Any]] = field(default_factory=list)
+    link_names: list[dict[str, Any]] = field(default_factory=list)
     passages: list[index.PreparedPassage] = field(default_factory=list)
+    page_bytes: int = 0
 
-    @classmethod
-    def from_commits(cls, repository: Repository, store_id: str, *, personal: bool, old: str | None, new: str) -> Self:
-        """Read the update that takes the index from the commit `old` to `new`. With no `old`, read every file."""
-        changes = repository.list_changes(old, new)
-        return cls.from_changes(repository, store_id, personal=personal, commit=new, changes=changes)
+    @property
+    def is_full(self) -> bool:
+        """Whether the batch should take no further file."""
+        return len(self.paths) >= _MAX_PATHS_PER_BATCH or self.page_bytes >= _MAX_BYTES_PER_BATCH
 
-    @classmethod
-    def from_changes(
-        cls, repository: Repository, store_id: str, *, personal: bool, commit: str, changes: list[TreeEntry]
-    ) -> Self:
-        """Read the update for changes that are already listed, and that lead to `commit`."""
-        update = cls(store_id, personal, commit, changed_paths=[])
-        page_entries = []
-        for entry in changes:
-            if not paths.is_content(entry.path):
-                continue
-            update.changed_paths.append(entry.path)
-            if entry.mode not in FILE_MODES:
-                continue
-            if paths.is_page(entry.path):
-                page_entries.append(entry)
-            else:
-                update._add_attachment(entry.path)
-        for entry, content in repository.read_entries(page_entries):
-            update._add_page(entry.path, pages.decode_text(content))
-        return update
-
-    def write(self, db: TenantSession) -> None:
-        """Replace the changed paths' rows and passages, and record `commit` as the indexed head."""
-        for batch in in_batches(self.changed_paths):
-            for statement in _DELETE_PATHS:
-                db.run_without_orm(statement, store=self.store_id, paths=batch)
-        index.remove_passages(db, self.store_id, "page", self.changed_paths)
-        db.merge(Head(store_id=self.store_id, commit=self.commit))
-        for table in _PATH_TABLES:
-            db.insert_many(table, [row.model_dump() for row in self.rows if isinstance(row, table)])
-        index.add_passages(db, self.store_id, self.passages)
-        if self.personal:
-            set_imported_page_dates(db, self.store_id, self.changed_paths)
-
-    def _add_attachment(self, path: str) -> None:
+    def add_attachment(self, path: str) -> None:
         """Add the row that lets links find an attachment."""
-        self.rows.append(LinkName(store_id=self.store_id, path=path, name=paths.to_link_name(path), alias=False))
+        name = paths.to_link_name(path)
+        self.link_names.append({"store_id": self.store_id, "path": path, "name": name, "alias": False})
 
-    def _add_page(self, path: str, text: str) -> None:
+    def add_page(self, path: str, content: bytes, *, personal: bool) -> None:
         """Parse a page, and add its row, its links, its aliases and its passages."""
+        text = pages.decode_text(content)
         page = pages.parse(path, text)
         # A page in a team's vault is the team's even if it is marked private. Screening warns about such a mark.
-        private = self.personal and page.private
-        self.rows.append(
-            Page(
-                store_id=self.store_id,
-                path=path,
-                name=paths.to_link_name(path),
-                title=page.title,
-                owner=page.owner,
-                private=private,
-                locked=page.locked,
-                tags=page.tags,
-            )
+        private = personal and page.private
+        place = {"store_id": self.store_id, "path": path}
+        self.pages.append(
+            {
+                **place,
+                "name": paths.to_link_name(path),
+                "title": page.title,
+                "owner": page.owner,
+                "private": private,
+                "locked": page.locked,
+                "tags": page.tags,
+            }
         )
         for position, target in enumerate(page.targets):
-            name = paths.to_link_name(target)
-            self.rows.append(Link(store_id=self.store_id, path=path, position=position, target=target, name=name))
+            self.links.append({**place, "position": position, "target": target, "name": paths.to_link_name(target)})
         for alias in set(map(paths.fold, page.aliases)):
-            self.rows.append(LinkName(store_id=self.store_id, path=path, name=alias, alias=True))
+            self.link_names.append({**place, "name": alias, "alias": True})
         self.passages += index.prepare_passages(pages.to_index_item(self.store_id, path, text, page, private))
+        self.page_bytes += len(content)
+
+    def write(self, db: TenantSession) -> None:
+        """Replace the rows and passages of the batch's paths."""
+        for table in _PATH_TABLES:
+            is_replaced = (col(table.store_id) == self.store_id, col(table.path).in_(self.paths))
+            db.delete_in_steps(table, *is_replaced, size=ROWS_PER_STATEMENT)
+        index.remove_passages(db, self.store_id, "page", self.paths)
+        db.insert_many(Page, self.pages)
+        db.insert_many(Link, self.links)
+        db.insert_many(LinkName, self.link_names)
+        index.add_passages(db, self.store_id, self.passages)
+
+
+class IndexUpdate:
+    """The rows and passages that take a vault's index to `commit`, which is None for an empty vault.
+
+    They are read from git first, outside any transaction. All but the last batch wait in a temporary file, so memory
+    does not grow with the size of the change.
+    """
+
+    def __init__(
+        self, call: Call, repository: Repository, store_id: str, commit: str | None, changes: Sequence[TreeEntry]
+    ) -> None:
+        """Read the update for changes that are already listed, and that lead to `commit`."""
+        self.commit = commit
+        self._call = call
+        self._store_id = store_id
+        self._spool: IO[bytes] | None = None
+        self._spooled_count = 0
+        self._last_batch = _Batch(store_id)
+        call.use_stores([store_id])
+        with call.read() as db:
+            # A personal store has its owner's id.
+            self._is_personal = db.get(Person, store_id) is not None
+        # A path that turns from a file into a folder, or back, is listed twice. The entry of the file counts.
+        entries_by_path: dict[str, TreeEntry] = {}
+        for entry in changes:
+            if paths.is_content(entry.path) and (entry.mode in FILE_MODES or entry.path not in entries_by_path):
+                entries_by_path[entry.path] = entry
+        self._changed_paths = list(entries_by_path)
+        self._read_entries(repository, list(entries_by_path.values()))
+
+    @classmethod
+    def from_commits(cls, call: Call, repository: Repository, store_id: str, *, old: str | None, new: str) -> Self:
+        """Read the update that takes the index from the commit `old` to `new`. With no `old`, read every file."""
+        return cls(call, repository, store_id, new, repository.list_changes(old, new))
+
+    @classmethod
+    def for_paths(
+        cls, call: Call, repository: Repository, store_id: str, commit: str | None, file_paths: Collection[str]
+    ) -> Self:
+        """Read the update that gives these paths the rows that they have at `commit`, which may be none."""
+        entries = {path: TreeEntry(path, mode=ABSENT_MODE, object_id=NO_COMMIT) for path in file_paths}
+        for entry in repository.list_changes(None, commit) if commit else ():
+            if entry.path in entries:
+                entries[entry.path] = entry
+        return cls(call, repository, store_id, commit, list(entries.values()))
+
+    @classmethod
+    def for_whole_vault(cls, call: Call, repository: Repository, store_id: str) -> Self:
+        """Read the update that replaces all of a vault's rows with those of its branch, whatever they are now."""
+        head = repository.head()
+        call.use_stores([store_id])
+        file_paths = set(repository.list_files(head) if head else ())
+        with call.read() as db:
+            file_paths.update(index.list_sources(db, store_id, "page"))
+            for table in _PATH_TABLES:
+                file_paths.update(db.exec(select(table.path).where(table.store_id == store_id).distinct()))
+        return cls.for_paths(call, repository, store_id, head, sorted(file_paths))
+
+    def write(self, db: TenantSession) -> None:
+        """Replace the changed paths' rows and passages in steps, and then record `commit` as the indexed head."""
+        with write_in_steps(
+            self._call, db, self._store_id, PAGE_INDEXING, completes_call=False, paths=self._changed_paths
+        ):
+            self.write_batches(db)
+        if self.commit:
+            db.merge(Head(store_id=self._store_id, commit=self.commit))
+
+    def write_batches(self, db: TenantSession) -> None:
+        """Replace the changed paths' rows and passages."""
+        for batch in self._load_batches(db):
+            batch.write(db)
+            if self._is_personal:
+                set_imported_page_dates(db, self._store_id, batch.paths)
+
+    def replace_mentions(self, db: TenantSession) -> None:
+        """Replace only the mentions of the changed pages, in steps."""
+        with write_in_steps(
+            self._call, db, self._store_id, PAGE_INDEXING, completes_call=False, paths=self._changed_paths
+        ):
+            for batch in self._load_batches(db):
+                index.replace_mentions(db, self._store_id, batch.passages)
+
+    def _read_entries(self, repository: Repository, entries: Sequence[TreeEntry]) -> None:
+        """Fill the batches, with one file's content in memory at a time."""
+        page_entries = []
+        for entry in entries:
+            if entry.mode in FILE_MODES and paths.is_page(entry.path):
+                page_entries.append(entry)
+                continue
+            batch = self._add_path(entry.path)
+            if entry.mode in FILE_MODES:
+                batch.add_attachment(entry.path)
+        for entry, content in repository.read_entries(page_entries):
+            self._add_path(entry.path).add_page(entry.path, content, personal=self._is_personal)
+
+    def _add_path(self, path: str) -> _Batch:
+        """Add a path to a batch that has room, and return that batch."""
+        if self._last_batch.is_full:
+            if self._spool is None:
+                self._spool = self._call.lock_stack.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
+            pickle.dump(self._last_batch, self._spool)
+            self._spooled_count += 1
+            self._last_batch = _Batch(self._store_id)
+        self._last_batch.paths.append(path)
+        return self._last_batch
+
+    def _load_batches(self, db: TenantSession) -> Iterator[_Batch]:
+        """Yield the batches in order. A step may end between two of them."""
+        if self._spool:
+            self._spool.seek(0)
+            for _ in range(self._spooled_count):
+                # The file has no name, and only this object has written to it.
+                yield pickle.load(self._spool)
+                db.end_step_if_due()
+        yield self._last_batch
 
 
 def set_imported_page_dates(db: TenantSession, store_id: str, page_paths: list[str]) -> None:
@@ -111,13 +205,6 @@ def set_imported_page_dates(db: TenantSession, store_id: str, page_paths: list[s
     The date goes only into the index, since a page's bytes are never changed.
     """
     query = select(ImportedFile.path, ImportedFile.modified_at).where(ImportedFile.store_id == store_id)
-    for batch in in_batches(page_paths):
+    for batch in db.in_steps(page_paths):
         dates = dict(db.exec(query.where(col(ImportedFile.path).in_(batch))).all())
         index.set_missing_page_dates(db, store_id, dates)
-
-
-def clear_index(db: TenantSession, store_id: str) -> None:
-    """Delete all of a vault's pages, links, link names and passages."""
-    index.clear_passages(db, store_id, "page")
-    for table in _PATH_TABLES:
-        db.exec(delete(table).where(col(table.store_id) == store_id))

@@ -15,12 +15,12 @@ from core.locks import named_lock
 from policy import audit, revocations
 from policy.access import check_ceiling
 from policy.call import Call, Runtime
+from policy.changes import ChangeInterrupted
 from policy.idempotency import reply_lost_error
 from policy.models import IdempotencyRecord
-from tenancy.models import Person
 from vaults import paths, quotas
 from vaults.git import Repository, Signature
-from vaults.index_update import IndexUpdate
+from vaults.index_update import PAGE_INDEXING, IndexUpdate
 from vaults.lost_commits import HeadMoved
 from vaults.models import Head, Intent, Page
 
@@ -58,11 +58,6 @@ def get_indexed_head(db: TenantSession, store_id: str) -> str | None:
     return db.exec(select(Head.commit).where(Head.store_id == store_id)).first()
 
 
-def is_personal_store(db: TenantSession, store_id: str) -> bool:
-    """Return whether a store belongs to a person. A personal store has its owner's id."""
-    return db.get(Person, store_id) is not None
-
-
 @dataclass(frozen=True)
 class Vault:
     """The vault of one call, as of the commit `head`, which is None for an empty vault."""
@@ -84,7 +79,7 @@ class Vault:
         """Open the call's vault for writing: lock it until the call ends, and recover any interrupted change."""
         call.hold_lock(vault_lock_name(call.store.id))
         repository = open_repository(call.runtime, call.caller.org_id, call.store.id)
-        head = recover_vault(call.runtime, call.caller.org_id, call.store.id)
+        head = recover_vault(call, call.store.id)
         if call.idempotency_id:
             # Recovery may just have finished this call's own first attempt.
             with call.read() as db:
@@ -166,9 +161,7 @@ class Vault:
         check_ceiling(store, "vault.write")
         if update is None:
             quotas.check_quota(call, self.repository, self.head, commit)
-            update = IndexUpdate.from_commits(
-                self.repository, store.id, personal=store.is_personal, old=self.head, new=commit
-            )
+            update = IndexUpdate.from_commits(call, self.repository, store.id, old=self.head, new=commit)
         intent = Intent(
             store_id=store.id,
             commit=commit,
@@ -196,17 +189,17 @@ def has_lost_commits(repository: Repository, head: str | None, indexed: str | No
     return not head or not repository.descends_from(head, indexed)
 
 
-def recover_vault(runtime: Runtime, org_id: str, store_id: str) -> str | None:
+def recover_vault(call: Call, store_id: str) -> str | None:
     """Finish or drop a change that a crash interrupted, bring the index up to the branch, and return the head.
 
     The caller holds the vault's lock. A repository that lacks what SQL has acknowledged raises `Unavailable` and is
     never built on, since the cause may only be that the wrong volume is mounted.
     """
-    repository = open_repository(runtime, org_id, store_id)
-    with runtime.database.read(org_id) as db:
+    repository = open_repository(call.runtime, call.caller.org_id, store_id)
+    call.use_stores([store_id])
+    with call.read() as db:
         intent = db.get(Intent, store_id)
         indexed = get_indexed_head(db, store_id)
-        personal = is_personal_store(db, store_id)
     if indexed and not repository.path.exists():
         raise _lost_commits_error(store_id)
     repository.create()
@@ -219,17 +212,36 @@ def recover_vault(runtime: Runtime, org_id: str, store_id: str) -> str | None:
 
     update = None
     if head and head != indexed:
-        update = IndexUpdate.from_commits(repository, store_id, personal=personal, old=indexed, new=head)
+        update = IndexUpdate.from_commits(call, repository, store_id, old=indexed, new=head)
     if intent is None and update is None:
         return head
-    with runtime.database.write(org_id) as db:
+    with call.write() as db:
         if intent and update and moved_as_intended:
-            _finish_interrupted_call(runtime, db, update, intent)
+            _finish_interrupted_call(call.runtime, db, update, intent)
         else:
             _delete_intent(db, store_id)
             if update:
                 update.write(db)
     return head
+
+
+def undo_interrupted_indexing(event: ChangeInterrupted) -> None:
+    """Put a half-updated index back to the indexed head, from which `recover_vault` can bring it up to the branch.
+
+    Going back also suits a restored backup, whose repository ends at the indexed head.
+    """
+    call = event.change.call
+    db = event.change.db
+    row = event.change.row
+    if row.kind != PAGE_INDEXING:
+        return
+    repository = open_repository(call.runtime, call.caller.org_id, row.store_id)
+    with db.unlocked():
+        indexed = get_indexed_head(db, row.store_id)
+        if indexed and not (repository.path.exists() and repository.filter_existing([indexed])):
+            raise _lost_commits_error(row.store_id)
+        update = IndexUpdate.for_paths(call, repository, row.store_id, indexed, row.details["paths"])
+    update.write_batches(db)
 
 
 def has_intents(db: TenantSession, now: datetime) -> bool:
@@ -240,13 +252,13 @@ def has_intents(db: TenantSession, now: datetime) -> bool:
     return db.exec(select(Intent.store_id).limit(1)).first() is not None
 
 
-def recover_interrupted_vaults(runtime: Runtime, org_id: str) -> None:
+def recover_interrupted_vaults(call: Call) -> None:
     """Recover each vault of the organization that has an intent, skipping any whose repository has lost commits."""
-    with runtime.database.read(org_id) as db:
+    with call.read() as db:
         store_ids = db.exec(select(Intent.store_id)).all()
     for store_id in store_ids:
-        with named_lock(runtime.settings.data, vault_lock_name(store_id)), suppress(Unavailable):
-            recover_vault(runtime, org_id, store_id)
+        with named_lock(call.runtime.settings.data, vault_lock_name(store_id)), suppress(Unavailable):
+            recover_vault(call, store_id)
 
 
 def _finish_landing(runtime: Runtime, db: TenantSession, update: IndexUpdate, intent: Intent) -> None:
@@ -260,8 +272,9 @@ def _finish_landing(runtime: Runtime, db: TenantSession, update: IndexUpdate, in
 def _finish_interrupted_call(runtime: Runtime, db: TenantSession, update: IndexUpdate, intent: Intent) -> None:
     """Finish a crashed call's landing, with the audit row and the idempotency record that dispatch would have added."""
     audit_entry = audit.AuditEntry.model_validate(intent.entry)
-    audit.append_entries(db, [audit_entry])
+    db.lock(audit_entry.chain)
     _finish_landing(runtime, db, update, intent)
+    audit.append_entries(db, [audit_entry])
     if intent.retry_id:
         db.add(IdempotencyRecord(id=intent.retry_id, person_id=audit_entry.actor_id, at=audit_entry.at))
 

@@ -124,8 +124,11 @@ def reindex_items(db: TenantSession, store_id: str) -> None:
     """Replace the passages of all of a store's items."""
     for origin in SEARCHABLE_KINDS:
         index.clear_passages(db, store_id, origin)
-    _add_to_index(db, store_id, db.exec(select(Decision).where(Decision.store_id == store_id)).all())
-    _add_to_index(db, store_id, db.exec(select(Commitment).where(Commitment.store_id == store_id)).all())
+    with db.unlocked():
+        items: list[Decision | Commitment] = [*db.exec(select(Decision).where(Decision.store_id == store_id))]
+        items += db.exec(select(Commitment).where(Commitment.store_id == store_id))
+    for batch in db.in_steps(items, size=100):
+        _add_to_index(db, store_id, batch)
 
 
 def format_item(item: Item) -> str:

@@ -9,6 +9,7 @@ from core import limits
 from core.errors import Invalid, NotFound, Screened
 from core.schemas import ById, Input, Line, Output, Timestamp, decode_base64
 from memory import document_text, log
+from memory.indexing import index_new_events
 from memory.intake import Label, NewEvent, build_redacted_rows, check_sizes
 from memory.models import Blob
 from memory.operations.events import own_event
@@ -67,12 +68,13 @@ def add_attachment(call: Call, args: NewAttachment) -> AddedAttachment:
     prepared = log.prepare_event(row, event.all_keys, attachment_text=text)
 
     db = call.transaction()
-    [event_id] = log.append_events(db, call.store.id, [prepared])
+    [event_id] = log.store_events(db, call.store.id, [prepared])
     call.audit_entry.resource = event_id
     is_new = event_id == row.id
     # The same bytes under another extension may give no text, which must not replace the text of the stored blob.
     if is_new and (text or db.get(Blob, (call.store.id, file_hash)) is None):
         db.merge(Blob(store_id=call.store.id, hash=file_hash, text=text, content=content))
+    index_new_events(call, [prepared], [event_id])
     return AddedAttachment(id=event_id, hash=file_hash, characters=len(text), private=row.private)
 
 

@@ -12,6 +12,7 @@ from core.database import TenantSession
 from core.paging import Listing, PageRequest, fetch_page
 from core.schemas import ById, Input, Output, Timestamp
 from memory import log
+from memory.indexing import index_new_events
 from memory.intake import Label, NewEvent, announce_events, build_redacted_rows, check_sizes, is_marked_private
 from memory.keys import KeyBatch
 from memory.models import Event
@@ -95,13 +96,15 @@ def record_events(call: Call, args: EventBatch) -> RecordedEvents:
     ]
 
     db = call.transaction()
+    event_ids = log.store_events(db, call.store.id, prepared)
     stored_rows = []
-    for number, row, event_id in zip(remaining, rows, log.append_events(db, call.store.id, prepared), strict=True):
+    for number, row, event_id in zip(remaining, rows, event_ids, strict=True):
         ids_by_number[number] = event_id
         if event_id == row.id:
             stored_rows.append(row)
         elif is_marked_private(remaining[number]):
             known_ids_sent_as_private.append(event_id)
+    index_new_events(call, prepared, event_ids)
     announce_events(call, stored_rows)
     return RecordedEvents(
         ids=[ids_by_number[number] for number in range(len(args.events))],

@@ -6,6 +6,7 @@ from core import limits
 from core.schemas import Done
 from memory import fact_subjects, log
 from memory.external_edits import apply_external_changes
+from memory.indexing import index_new_events
 from memory.intake import Label, build_redacted_rows, check_sizes
 from memory.operations.events import EventBatch
 from policy.call import Call
@@ -32,9 +33,9 @@ def sync_external_events(call: Call, args: ExternalChanges) -> Done:
     check_sizes(args.events)
     rows = build_redacted_rows(call, args.events)
     rows_by_key = {str(event.key): row for event, row in zip(args.events, rows, strict=True)}
-    apply_external_changes(call, args.gone, rows_by_key)
     prepared = [log.prepare_event(row, [key]) for key, row in rows_by_key.items()]
-    log.append_events(call.transaction(), call.store.id, prepared)
+    apply_external_changes(call, args.gone, rows_by_key)
+    index_new_events(call, prepared, log.store_events(call.transaction(), call.store.id, prepared))
     if prepared:
         fact_subjects.join_subjects(call.transaction(), call.store.id)
     return Done()

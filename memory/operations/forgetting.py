@@ -15,7 +15,7 @@ from memory.deletion_plan import DeletionPlan, plan_deletion
 from memory.intake import Label
 from memory.items import store
 from memory.models import Commitment, Decision, Event, Fact, Item
-from memory.revocations import record_forgetting
+from memory.revocations import describe_forgetting
 from policy.call import Call
 from policy.caller import Caller, Resource
 from policy.operation import operation
@@ -83,13 +83,35 @@ def forget_memory(call: Call, args: ForgetRequest) -> ForgetResult:
 
     Recording a forgotten event's `key` again stores nothing. Under a legal hold, the call fails with `conflict`.
     """
+    scope = ReadScope.for_caller(call)
+    if args.preview:
+        with call.read() as db:
+            check_not_held(db, call.caller.person_id)
+            return _describe(call, db, scope, _plan(call, db, args))
     db = call.transaction()
     check_not_held(db, call.caller.person_id)
+    if args.id:
+        _load_by_id(db, call.caller, args.id)
+    with forgetting.begin_forgetting(call) as change:
+        with db.unlocked():
+            plan = _plan(call, db, args)
+            result = _describe(call, db, scope, plan)
+            revocation = describe_forgetting(db, plan)
+        changed_receipts = forgetting.carry_out_in_steps(change, plan, revocation)
+    return result.model_copy(update={"receipts": changed_receipts})
+
+
+def _plan(call: Call, db: TenantSession, args: ForgetRequest) -> DeletionPlan:
+    """Plan to delete what a request names."""
     named = [_load_by_id(db, call.caller, args.id)] if args.id else _load_by_filters(db, call.caller, args)
-    plan = plan_deletion(db, call.store.id, named)
-    pages = forgetting.find_repeating_pages(db, ReadScope.for_caller(call), plan)
+    return plan_deletion(db, call.store.id, named)
+
+
+def _describe(call: Call, db: TenantSession, scope: ReadScope, plan: DeletionPlan) -> ForgetResult:
+    """Return the reply for a plan that has not been carried out yet."""
+    pages = forgetting.find_repeating_pages(db, scope, plan)
     rewritten_items = [survivor.row for survivor in plan.survivors if survivor.new_fields]
-    result = ForgetResult(
+    return ForgetResult(
         events=[event.id for event in plan.events],
         facts=_list_visible_ids(call.caller, plan.facts, Fact),
         decisions=_list_visible_ids(call.caller, plan.items, Decision),
@@ -102,11 +124,6 @@ def forget_memory(call: Call, args: ForgetRequest) -> ForgetResult:
         receipts=0,
         pages=[PageName(vault=vault, path=path) for vault, path in pages],
     )
-    if args.preview:
-        return result
-    record_forgetting(db, plan)
-    changed_receipts = forgetting.carry_out(call, plan)
-    return result.model_copy(update={"receipts": changed_receipts})
 
 
 def _list_visible_ids(caller: Caller, rows: Sequence[Fact | Item], *tables: type[Fact | Item]) -> list[str]:

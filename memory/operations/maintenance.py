@@ -10,12 +10,13 @@ from sqlmodel import col, func, select
 from core.database import TenantSession
 from core.paging import Listing
 from core.schemas import NoInput, Output
-from memory import consolidation, fact_subjects, facts, log, name_upkeep
+from memory import consolidation, fact_subjects, facts, forgetting, indexing, log, name_upkeep
 from memory.graph.nodes import NodeIndex
 from memory.items.store import reindex_items
 from memory.models import Event, Fact
 from policy.call import Call
 from policy.caller import PERSONAL_VAULT, Caller
+from policy.changes import ChangeInterrupted, write_in_steps
 from policy.operation import operation
 from policy.resources import own_store
 from recall import index
@@ -24,7 +25,8 @@ from recall.models import Passage
 from recall.read_scope import ReadScope
 
 _MAX_SOURCES = 100
-_EVENTS_PER_REINDEX_BATCH = 500
+_EVENTS_PER_REINDEX_BATCH = 200
+_ITEM_INDEXING = "item indexing"
 
 
 class ConsolidationResult(Output):
@@ -92,22 +94,43 @@ def rebuild_passages(rebuild: IndexRebuild) -> None:
     """Replace the passages of all of a store's events, facts and items."""
     store_id = rebuild.store_id
     _rewrite_in_batches(rebuild.call, store_id, log.reindex_events)
-    with rebuild.call.write() as db:
+    call = rebuild.call
+    with call.write() as db, write_in_steps(call, db, store_id, _ITEM_INDEXING, completes_call=False):
         db.lock(store_id)
-        _remove_orphaned_passages(db, store_id)
-        name_upkeep.respell_facts(db, store_id)
-        facts.reindex_facts(db, store_id)
-        reindex_items(db, store_id)
+        _reindex_facts_and_items(db, store_id)
 
 
 def rebuild_names(rebuild: NamesRebuild) -> None:
     """Replace the mentions of all of a store's events and facts, and the keys of the facts' subjects."""
     store_id = rebuild.store_id
     _rewrite_in_batches(rebuild.call, store_id, log.replace_mentions)
-    with rebuild.call.write() as db:
+    call = rebuild.call
+    with call.write() as db, write_in_steps(call, db, store_id, _ITEM_INDEXING, completes_call=False):
         db.lock(store_id)
         name_upkeep.respell_facts(db, store_id)
         facts.replace_mentions(db, store_id)
+
+
+def finish_change(event: ChangeInterrupted) -> None:
+    """Finish an interrupted change to a memory."""
+    db = event.change.db
+    row = event.change.row
+    if row.kind == forgetting.FORGETTING:
+        forgetting.finish_forgetting(event.change)
+    elif row.kind == indexing.INDEXING:
+        indexing.reindex_positions(db, row.store_id, row.details["first"], row.details["last"])
+        with db.in_one_step():
+            fact_subjects.join_subjects(db, row.store_id)
+    elif row.kind == _ITEM_INDEXING:
+        _reindex_facts_and_items(db, row.store_id)
+
+
+def _reindex_facts_and_items(db: TenantSession, store_id: str) -> None:
+    """Replace the passages of all of a store's facts and items, and remove those of events that do not exist."""
+    _remove_orphaned_passages(db, store_id)
+    name_upkeep.respell_facts(db, store_id)
+    facts.reindex_facts(db, store_id)
+    reindex_items(db, store_id)
 
 
 def _rewrite_in_batches(
@@ -115,7 +138,7 @@ def _rewrite_in_batches(
 ) -> None:
     """Pass all of a store's events to `rewrite`.
 
-    Each batch has a short transaction of its own, so that a running server keeps answering.
+    Each batch is a change of its own, so that a running server keeps answering the store's owner.
     """
     last_position = 0
     while True:
@@ -125,8 +148,12 @@ def _rewrite_in_batches(
             events = db.exec(remaining.order_by(col(Event.position)).limit(_EVENTS_PER_REINDEX_BATCH)).all()
             if not events:
                 return
-            rewrite(db, store_id, events)
-        last_position = events[-1].position
+            first = events[0].position
+            last_position = events[-1].position
+            with write_in_steps(
+                call, db, store_id, indexing.INDEXING, completes_call=False, first=first, last=last_position
+            ):
+                rewrite(db, store_id, events)
 
 
 def _list_visible_ids(stored_facts: Sequence[Fact], caller: Caller) -> list[str]:
@@ -138,4 +165,6 @@ def _remove_orphaned_passages(db: TenantSession, store_id: str) -> None:
     """Remove the passages of events that do not exist."""
     event_exists = select(Event).where(Event.id == Passage.source).exists()
     orphans = select(Passage.source).where(Passage.store_id == store_id, Passage.origin == "event", ~event_exists)
-    index.remove_passages(db, store_id, "event", set(db.exec(orphans)))
+    with db.unlocked():
+        orphan_ids = set(db.exec(orphans))
+    index.remove_passages(db, store_id, "event", orphan_ids)

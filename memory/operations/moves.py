@@ -15,6 +15,7 @@ from core.database import TenantSession, in_batches
 from core.ids import new_id
 from core.schemas import Done, Input, Line
 from memory import keys, log
+from memory.indexing import index_new_events
 from memory.intake import NewEvent, build_redacted_rows, check_sizes
 from memory.models import Event, Fact, UnreadEvent
 from memory.operations.events import RecordResult
@@ -68,10 +69,11 @@ def add_moved_events(call: Call, args: MovedEvents) -> RecordResult:
         prepared.append(log.prepare_event(row, event.all_keys))
 
     db = call.transaction()
-    event_ids = log.append_events(db, call.store.id, prepared)
+    event_ids = log.store_events(db, call.store.id, prepared)
     stored_ids = [row.id for row, event_id in zip(rows, event_ids, strict=True) if row.id == event_id]
     for batch in in_batches(stored_ids):
         db.exec(update(UnreadEvent).where(col(UnreadEvent.event_id).in_(batch)).values(reader=HELD))
+    index_new_events(call, prepared, event_ids)
     return RecordResult(ids=event_ids, stored=len(stored_ids))
 
 

@@ -9,6 +9,7 @@ from sqlmodel import col, delete, func, select
 from core.database import TenantSession
 from core.schemas import ById, Done, Input, NoInput, Output
 from policy.call import Call
+from policy.changes import ChangeInterrupted, write_in_steps
 from policy.operation import operation
 from policy.resources import administration
 from recall import graph_totals, receipts
@@ -17,6 +18,8 @@ from recall.models import EmbeddingBacklog, IndexPartition, Passage, Receipt, St
 from recall.vectors.semantic import SemanticSearch
 from tenancy.events import ErasureStarted
 from tenancy.models import Store
+
+_RECOUNT = "recount"
 
 
 class RebuildCursor(Input):
@@ -37,9 +40,9 @@ def rebuild_index(call: Call, args: RebuildCursor) -> RebuildProgress:
         store_id = db.exec(select(Store.id).where(Store.id > args.after).order_by(Store.id).limit(1)).first()
     if store_id:
         call.audit_entry.resource = store_id
+        call.use_stores([store_id])
         call.runtime.publish(IndexRebuild(call, store_id))
-        _recount_partitions(call, store_id)
-        _recount_graph(call, store_id)
+        _recount(call, store_id)
     return RebuildProgress(store=store_id)
 
 
@@ -55,30 +58,38 @@ def rebuild_names(call: Call, args: ById) -> Done:
         is_stale = db.get(StaleNames, args.id) is not None
     if is_stale:
         call.audit_entry.resource = args.id
+        call.use_stores([args.id])
         call.runtime.publish(NamesRebuild(call, args.id))
-        _recount_graph(call, args.id)
+        _recount(call, args.id)
     return Done()
 
 
-def _recount_graph(call: Call, store_id: str) -> None:
-    """Replace a store's graph totals with fresh counts of its mentions, which are then no longer stale."""
+def recount_after_interruption(event: ChangeInterrupted) -> None:
+    """Count a store's graph anew, because an interrupted change may have counted only some of an item's mentions."""
+    graph_totals.recount(event.change.db, event.change.row.store_id)
+
+
+def _recount(call: Call, store_id: str) -> None:
+    """Replace a store's totals with fresh counts of its passages and its mentions, which are then no longer stale."""
     db = call.transaction()
     db.lock(store_id)
-    graph_totals.recount(db, store_id)
+    with write_in_steps(call, db, store_id, _RECOUNT, completes_call=False):
+        _recount_partitions(db, store_id)
+        graph_totals.recount(db, store_id)
     call.runtime.publish(NamesRebuilt(db, store_id))
     db.exec(delete(StaleNames).where(col(StaleNames.store_id) == store_id))
 
 
-def _recount_partitions(call: Call, store_id: str) -> None:
+def _recount_partitions(db: TenantSession, store_id: str) -> None:
     """Replace a store's partition totals with fresh counts of its passages.
 
     Adding and removing passages only adjusts the totals, so an error from before the rebuild would otherwise remain.
     """
-    db = call.transaction()
-    db.lock(store_id)
+    query = select(Passage.private, func.count(), func.sum(Passage.length)).where(Passage.store_id == store_id)
+    with db.unlocked():
+        totals = db.exec(query.group_by(col(Passage.private))).all()
     db.exec(delete(IndexPartition).where(col(IndexPartition.store_id) == store_id))
-    totals = select(Passage.private, func.count(), func.sum(Passage.length)).where(Passage.store_id == store_id)
-    for private, passages, terms in db.exec(totals.group_by(col(Passage.private))).all():
+    for private, passages, terms in totals:
         db.add(IndexPartition(store_id=store_id, private=private, passages=passages, terms=terms))
 
 
@@ -87,12 +98,17 @@ def scrub_index(call: Call, args: NoInput) -> Done:
     """Delete old receipts, and take deleted vectors off the disk."""
     semantic_search = call.runtime.get_component(SemanticSearch)
     call.after_commit(semantic_search.scrub_if_due)
-    db = call.transaction()
-    db.exec(delete(Receipt).where(col(Receipt.at) < call.now - receipts.RETENTION))
     passage_exists = select(Passage).where(Passage.id == EmbeddingBacklog.passage_id).exists()
-    delete_orphaned_entries = delete(EmbeddingBacklog).where(~passage_exists)
-    result = db.exec(delete_orphaned_entries, execution_options={"synchronize_session": False})
-    if result.rowcount:
+    with call.read() as db:
+        old_receipt_ids = db.exec(select(Receipt.id).where(Receipt.at < call.now - receipts.RETENTION)).all()
+        orphaned_entry_ids = db.exec(select(EmbeddingBacklog.id).where(~passage_exists)).all()
+    db = call.transaction()
+    with db.allow_steps():
+        for receipt_ids in db.in_steps(old_receipt_ids):
+            db.exec(delete(Receipt).where(col(Receipt.id).in_(receipt_ids)))
+        for entry_ids in db.in_steps(orphaned_entry_ids):
+            db.exec(delete(EmbeddingBacklog).where(col(EmbeddingBacklog.id).in_(entry_ids)))
+    if orphaned_entry_ids:
         semantic_search.scrub_due = True
     return Done()
 

@@ -4,9 +4,9 @@ import re
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import lru_cache, partial
 
-from sqlmodel import col, insert, literal, select
+from sqlmodel import col, insert, select
 
-from core.database import Database, TenantSession, in_batches
+from core.database import Database, in_batches
 from core.settings import Settings
 from policy.privacy import FRONTMATTER
 from recall.models import Embedding, EmbeddingBacklog, Passage
@@ -40,16 +40,21 @@ class EmbeddingIndex:
         """Make Qdrant hold exactly the vectors that SQL has for this model."""
         self.qdrant.restore(self._iterate_point_ranges())
 
-    def queue_missing(self, db: TenantSession) -> None:
+    def queue_missing(self, org_id: str) -> None:
         """Queue each of an organization's passages that has no vector of this model and is not queued already."""
         has_vector = (
             select(Embedding).where(Embedding.passage_id == Passage.id, Embedding.model == self.model_name).exists()
         )
-        queued_ids = select(EmbeddingBacklog.passage_id).where(EmbeddingBacklog.org_id == db.org_id)
-        missing = select(literal(db.org_id), Passage.store_id, Passage.id).where(
-            Passage.org_id == db.org_id, ~has_vector, col(Passage.id).not_in(queued_ids)
-        )
-        db.connection().execute(insert(EmbeddingBacklog).from_select(["org_id", "store_id", "passage_id"], missing))
+        is_queued = col(Passage.id).in_(select(EmbeddingBacklog.passage_id))
+        with self._database.read(org_id) as db:
+            missing = db.exec(select(Passage.id).where(~has_vector, ~is_queued).order_by(col(Passage.id))).all()
+        with self._database.write(org_id) as db, db.allow_steps():
+            for batch in db.in_steps(missing):
+                entries = select(Passage.org_id, Passage.store_id, Passage.id).where(
+                    Passage.org_id == org_id, col(Passage.id).in_(batch)
+                )
+                statement = insert(EmbeddingBacklog).from_select(["org_id", "store_id", "passage_id"], entries)
+                db.connection().execute(statement)
 
     def embed(self, passages: Sequence[Passage]) -> list[Point]:
         """Compute a point for each passage, without storing it."""

@@ -12,7 +12,7 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 
-from sqlmodel import col, delete, func, select
+from sqlmodel import col, func, select
 
 from core.database import Database
 from core.locks import ProcessLock
@@ -261,8 +261,7 @@ class SemanticSearch:
     def _resynchronize(self, *, is_intact: bool) -> None:
         """Queue every passage that lacks a vector, and bring Qdrant in line with SQL."""
         for org_id in self._database.read_org_ids_by_slug().values():
-            with self._database.write(org_id) as db:
-                self._indexes_by_model[self._configured_model].queue_missing(db)
+            self._indexes_by_model[self._configured_model].queue_missing(org_id)
         # The points that a Qdrant server holds already can be searched during the scrub.
         if self._settings.qdrant_url and is_intact:
             self.unavailable_reason = None
@@ -283,8 +282,10 @@ class SemanticSearch:
                     pause_seconds = _BUSY_PAUSE_SECONDS
             # An empty backlog means that every passage has a vector of the configured model.
             if not is_due_by_store and org_id in self._migrating_org_ids:
-                with self._index_lock, self._database.write(org_id) as db:
-                    db.exec(delete(Embedding).where(col(Embedding.model) != self._configured_model))
+                with self._index_lock, self._database.write(org_id) as db, db.allow_steps():
+                    # An index finds the rows for `<` and `>`, whereas each `!=` would read the kept rows again.
+                    db.delete_in_steps(Embedding, col(Embedding.model) < self._configured_model)
+                    db.delete_in_steps(Embedding, col(Embedding.model) > self._configured_model)
                 self._finish_migration(org_id)
         return pause_seconds
 

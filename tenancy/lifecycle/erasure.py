@@ -4,19 +4,22 @@ from datetime import datetime
 from typing import ClassVar
 
 from pydantic import Field
-from sqlmodel import col, delete, select, update
+from sqlmodel import col, select, update
 
 from core.database import TenantSession
 from core.errors import Invalid
 from core.schemas import Email, Input, Output
 from policy import revocations
 from policy.call import Call
+from policy.changes import ChangeInterrupted, write_in_steps
 from policy.idempotency import drop_quoting_replies
 from tenancy.directory.departures import end_membership
 from tenancy.events import ErasureStarted
 from tenancy.lifecycle.legal_holds import check_not_held
 from tenancy.lifecycle.personal_tables import list_personal_tables
 from tenancy.models import Department, Membership, Person
+
+ERASURE = "erasure"
 
 
 class ErasureConfirmation(Input):
@@ -48,6 +51,7 @@ def begin_erasure(call: Call, person_id: str) -> tuple[TenantSession, Person]:
     call.runtime.publish(ErasureStarted(call, person_id))
     call.audit_entry.chain = call.caller.org_id
     call.audit_entry.resource = person_id
+    call.use_stores([person_id])
     db = call.transaction()
     db.lock(person_id)
     return db, db.get_one(Person, person_id)
@@ -80,7 +84,7 @@ def erase_store(call: Call, person: Person) -> ErasureReceipt:
     revocations.record(call.transaction(), Erasure(person_id=person.id, account=False))
     person.frozen = True
     drop_quoting_replies(call.transaction(), person.id)
-    row_counts = _delete_rows(call, person, include_account=False)
+    row_counts = _delete_in_steps(call, person.id, include_account=False)
     return ErasureReceipt(id=person.id, at=call.now, erased=row_counts)
 
 
@@ -91,24 +95,39 @@ def erase_account(call: Call, person: Person) -> ErasureReceipt:
     memberships = db.exec(select(Membership).where(Membership.person_id == person.id)).all()
     for membership in memberships:
         end_membership(call, membership)
-    row_counts = _delete_rows(call, person, include_account=True)
-    row_counts["memberships"] = len(memberships)
 
     # Teams' proposals and audit chains refer to the person's row by its id, so the row stays and is emptied.
     blank = Person(id=person.id, email=f"{person.id}@erased.invalid", name="Erased", active=False, erased_at=call.now)
     person.sqlmodel_update(blank.model_dump(exclude={"org_id", "joined_at"}))
     db.exec(update(Department).where(col(Department.lead_id) == person.id).values(lead_id=None))
+    row_counts = _delete_in_steps(call, person.id, include_account=True)
+    row_counts["memberships"] = len(memberships)
     return ErasureReceipt(id=person.id, at=call.now, erased=row_counts)
 
 
-def _delete_rows(call: Call, person: Person, *, include_account: bool) -> dict[str, int]:
+def finish_erasure(event: ChangeInterrupted) -> None:
+    """Delete the remaining rows of an interrupted erasure. The daily work then removes what is outside SQL."""
+    row = event.change.row
+    if row.kind == ERASURE:
+        _delete_rows(event.change.call, row.store_id, include_account=row.details["include_account"])
+
+
+def _delete_in_steps(call: Call, person_id: str, *, include_account: bool) -> dict[str, int]:
+    """Delete a person's rows as the last part of the call, and return the number deleted by table."""
+    db = call.transaction()
+    with write_in_steps(call, db, person_id, ERASURE, completes_call=True, include_account=include_account):
+        return _delete_rows(call, person_id, include_account=include_account)
+
+
+def _delete_rows(call: Call, person_id: str, *, include_account: bool) -> dict[str, int]:
     """Delete a person's rows, from child tables before their parents, and return the number deleted by table."""
     db = call.transaction()
     row_counts = {}
-    for table in reversed(list_personal_tables(call, person.id)):
+    for table in reversed(list_personal_tables(call, person_id)):
         if table.policy.skip_erasure:
             continue
         if table.policy.part_of_account and not include_account:
             continue
-        row_counts[table.name] = db.exec(delete(table.policy.table).where(table.belongs_to_person)).rowcount
+        size = table.policy.rows_per_delete
+        row_counts[table.name] = db.delete_in_steps(table.policy.table, table.belongs_to_person, size=size)
     return row_counts

@@ -43,7 +43,8 @@ def test_a_move_to_postgresql_copies_every_row_and_retires_the_sqlite_file(store
         build_dispatcher(embedded)
     server = serve(moved)
     after = server.rows()
-    after["audit"] = [row for row in after["audit"] if row["operation"] != "vaults.heal" or row in before["audit"]]
+    at_start = ("storage.finish", "vaults.heal")
+    after["audit"] = [row for row in after["audit"] if row["operation"] not in at_start or row in before["audit"]]
     assert after == before
     mia = snapshot.campus.on(server).mia
     mia("memory.record", events=[{"text": "After the move"}])

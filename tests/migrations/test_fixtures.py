@@ -150,6 +150,11 @@ def track_private_reads(rows):
         draft["private"] = False
 
 
+def record_unfinished_changes(rows):
+    """Change the rows as the revision that adds `unfinished_changes` means to."""
+    rows["unfinished_changes"] = []
+
+
 # What each revision means to do to existing rows. A revision that adds a table or a column needs an entry too.
 INTENDED_CHANGES = {
     "0008": end_consents_without_matching,
@@ -162,6 +167,7 @@ INTENDED_CHANGES = {
     "0015": keep_a_shared_view,
     "0016": log_revocations,
     "0017": track_private_reads,
+    "0018": record_unfinished_changes,
 }
 
 

@@ -8,21 +8,22 @@ from core.ids import new_id
 from core.locks import named_lock
 from core.schemas import ById, Done, Email, Input, Line, NoInput, Slug
 from policy.call import Call
+from policy.changes import change_lock_name
+from policy.models import UnfinishedChange
 from policy.operation import operation
 from policy.resources import administration
-from recall.index import IndexRebuild, NamesRebuild, replace_mentions
+from recall.index import IndexRebuild, NamesRebuild
 from tenancy.directory.roster import add_team, check_team_slug_is_free, get_active_person
 from tenancy.events import ErasureStarted
 from tenancy.hosting import STORE_MAY_BE_ERASED
 from tenancy.models import Person, Store, Team
 from vaults import last_reads, purging, refusals
 from vaults.git import Repository
-from vaults.index_update import IndexUpdate, clear_index
+from vaults.index_update import PAGE_INDEXING, IndexUpdate
 from vaults.models import Head, Intent, PurgedObject, Refusal
 from vaults.paths import PROPOSALS_FOLDER
 from vaults.vault import (
     build_signature,
-    is_personal_store,
     open_repository,
     recover_interrupted_vaults,
     recover_vault,
@@ -62,7 +63,7 @@ def create_team(call: Call, args: NewTeam) -> Done:
     if args.template:
         commit = repository.write_commit(None, _TEMPLATE_FILES, "Start the vault\n", build_signature(call))
         repository.move(None, commit)
-        update = IndexUpdate.from_commits(repository, team.id, personal=False, old=None, new=commit)
+        update = IndexUpdate.from_commits(call, repository, team.id, old=None, new=commit)
     call.audit_entry.resource = team.id
     db = call.transaction()
     add_team(db, team, steward)
@@ -74,7 +75,7 @@ def create_team(call: Call, args: NewTeam) -> Done:
 @operation("vaults.heal", NoInput, "server.operate", administration, only="operator")
 def recover_vaults(call: Call, args: NoInput) -> Done:
     """Finish the changes that a crash interrupted after their ref had moved, and drop the others."""
-    recover_interrupted_vaults(call.runtime, call.caller.org_id)
+    recover_interrupted_vaults(call)
     return Done()
 
 
@@ -109,16 +110,20 @@ def rewind_vault(call: Call, args: ById) -> Done:
             raise NotFound("store")
     repository = open_repository(call.runtime, call.caller.org_id, store_id)
     repository.create()
-    update = _read_whole_vault(call, repository, store_id)
+    # Half-written pages cannot be put back to a commit that is lost, and are all replaced below.
+    is_page_indexing = (col(UnfinishedChange.store_id) == store_id, col(UnfinishedChange.kind) == PAGE_INDEXING)
+    with named_lock(call.runtime.settings.data, change_lock_name(store_id)), call.write() as db:
+        db.exec(delete(UnfinishedChange).where(*is_page_indexing))
+    update = IndexUpdate.for_whole_vault(call, repository, store_id)
 
     db = call.transaction()
     call.audit_entry.chain = store_id
     call.audit_entry.resource = store_id
-    clear_index(db, store_id)
     for table in (Head, Intent):
         db.exec(delete(table).where(col(table.store_id) == store_id))
-    if update:
-        update.write(db)
+    if update.commit:
+        db.add(Head(store_id=store_id, commit=update.commit))
+    update.write(db)
     return Done()
 
 
@@ -138,12 +143,9 @@ def rebuild_pages(event: IndexRebuild) -> None:
     with named_lock(call.runtime.settings.data, vault_lock_name(store_id)):
         if not repository.path.exists():
             return
-        recover_vault(call.runtime, call.caller.org_id, store_id)
-        update = _read_whole_vault(call, repository, store_id)
-        if update is None:
-            return
+        recover_vault(call, store_id)
+        update = IndexUpdate.for_whole_vault(call, repository, store_id)
         with call.write() as db:
-            clear_index(db, store_id)
             update.write(db)
 
 
@@ -154,20 +156,12 @@ def rebuild_page_names(event: NamesRebuild) -> None:
     with named_lock(call.runtime.settings.data, vault_lock_name(event.store_id)):
         if not repository.path.exists():
             return
-        recover_vault(call.runtime, call.caller.org_id, event.store_id)
-        update = _read_whole_vault(call, repository, event.store_id)
+        head = recover_vault(call, event.store_id)
+        if head is None:
+            return
+        update = IndexUpdate.from_commits(call, repository, event.store_id, old=None, new=head)
         with call.write() as db:
-            replace_mentions(db, event.store_id, update.passages if update else [])
-
-
-def _read_whole_vault(call: Call, repository: Repository, store_id: str) -> IndexUpdate | None:
-    """Read the update that indexes every file of a repository, or return None if the repository is empty."""
-    head = repository.head()
-    if not head:
-        return None
-    with call.read() as db:
-        personal = is_personal_store(db, store_id)
-    return IndexUpdate.from_commits(repository, store_id, personal=personal, old=None, new=head)
+            update.replace_mentions(db)
 
 
 def _finish_interrupted_purge(call: Call, repository: Repository, store_id: str) -> None:
@@ -175,5 +169,5 @@ def _finish_interrupted_purge(call: Call, repository: Repository, store_id: str)
     with call.read() as db:
         purged_ids = db.exec(select(PurgedObject.object_id).where(PurgedObject.store_id == store_id)).all()
     if purged_ids and repository.filter_existing(purged_ids):
-        recover_vault(call.runtime, call.caller.org_id, store_id)
+        recover_vault(call, store_id)
         purging.prune(repository)

@@ -67,8 +67,6 @@ def _add_marker(vault: Vault) -> str:
     """Add an empty commit to the branch, whatever the quota, and return it."""
     store = vault.call.store
     marker = vault.commit({}, _MARKER_MESSAGE, Signature("Quadrangle", "quadrangle@localhost", vault.call.now))
-    update = IndexUpdate.from_commits(
-        vault.repository, store.id, personal=store.is_personal, old=vault.head, new=marker
-    )
+    update = IndexUpdate.from_commits(vault.call, vault.repository, store.id, old=vault.head, new=marker)
     vault.land(marker, update=update)
     return marker

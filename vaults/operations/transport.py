@@ -144,11 +144,9 @@ def _quarantine_and_check(vault: Vault, pack: IO[bytes], new: str) -> Iterator[P
 
 def _read_index_update(push: Push) -> IndexUpdate:
     """Read the index update for a quarantined push, including any commits that handlers added on top."""
-    store = push.vault.call.store
+    call = push.vault.call
     changes = push.changes if push.tip == push.new else push.incoming.list_changes(push.vault.head, push.tip)
-    return IndexUpdate.from_changes(
-        push.incoming, store.id, personal=store.is_personal, commit=push.tip, changes=changes
-    )
+    return IndexUpdate(call, push.incoming, call.store.id, push.tip, changes)
 
 
 @contextmanager
