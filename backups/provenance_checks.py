@@ -42,6 +42,9 @@ def _is_dangling() -> ColumnElement[bool]:
     is_stored_by_kind[BRIEF] = _has_row("briefs", func.substr(_DERIVED_ID, 1, ID_LENGTH))
     is_stored_by_kind[GUIDANCE] = _has_row("guidance_lines", _DERIVED_ID, column("text").is_not(None))
 
+    requests = table("requested_jobs", column("job_id"))
+    is_stored_by_kind["requested_job"] = select(requests.c.job_id).where(requests.c.job_id == _DERIVED_ID).exists()
+
     set_aside = table("set_aside", column("row", JSON))
     is_set_aside = select(set_aside.c.row).where(set_aside.c.row["id"].as_string() == _DERIVED_ID).exists()
     is_queued = _has_row("proposals", _DERIVED_ID, column("queued"))

@@ -5,9 +5,10 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from extraction import people, results
-from extraction.parsing import PlacedFinding, Refusal
+from extraction.parsing import PlacedFinding
 from extraction.results import Finding
 from extraction.window import Window, WindowEvent
+from llm.jobs import Refusal
 from llm.quotes import locate_quote, quote_whole_sentences
 from llm.support import SourceText, SupportIndex, Unsupported, check_polarity
 from memory.provenance import Link

@@ -41,7 +41,7 @@ class _Reader:
         size = full_size
         job_count = 0
         while size < full_size or time.monotonic() < self.deadline:
-            job = self.call.call_as(self.delegate, claim_job, kind="extract", max_characters=size, compact=True)
+            job = self.call.call_as(self.delegate, claim_job, max_characters=size, compact=True)
             if job.id is None:
                 break
             job_count += 1
@@ -55,11 +55,12 @@ class _Reader:
     def _do_job(self, job: Job, *, may_split: bool) -> bool:
         """Send a job to the model and submit its result, and return False if the job has to be split."""
         assert job.id
+        assert job.kind
         assert job.instructions
         assert job.result_schema
         try:
             result = self.model.complete_json(
-                "extract", job.instructions, to_json(job.input), job.result_schema, background=True
+                job.kind, job.instructions, to_json(job.input), job.result_schema, background=True
             )
         except (TooLong, BadReply) as error:
             must_split = may_split and isinstance(error, TooLong)

@@ -1,7 +1,7 @@
 """The operations, tables, event handlers and background jobs that extraction adds to the service."""
 
 from core.models import TableDataPolicy
-from extraction import first_reading, leases
+from extraction import first_reading
 from extraction.models import ExtractionSettings, ModelJob
 from extraction.operations import background, model_jobs, moves, progress
 from memory.provenance import SourcesLost, SourcesMadePrivate
@@ -16,8 +16,8 @@ FEATURE = Feature(
     ],
     event_handlers={
         EventsRecorded: first_reading.read_small_write,
-        SourcesLost: leases.end_outdated_jobs,
-        SourcesMadePrivate: leases.end_outdated_jobs,
+        SourcesLost: background.end_outdated_jobs,
+        SourcesMadePrivate: background.end_outdated_jobs,
     },
     daily=[background.tidy_extraction],
     jobs={

@@ -19,7 +19,7 @@ from extraction.models import ModelJob
 from extraction.window import Window
 from memory import log, provenance
 from memory.models import Event, UnreadEvent
-from memory.provenance import Link, SourcesLost, SourcesMadePrivate
+from memory.provenance import Link
 from memory.unread import MODEL_READER
 from policy.call import Call
 from policy.caller import Caller
@@ -44,9 +44,8 @@ class ClaimedJob:
     private: bool
 
 
-def claim_job(call: Call, max_chars: int, *, compact: bool) -> ClaimedJob | None:
-    """Lease the next window that the caller may read, in the call's transaction, or return None if none waits."""
-    db = call.transaction()
+def claim_job(call: Call, db: TenantSession, max_chars: int, *, compact: bool) -> ClaimedJob | None:
+    """Lease the next window that the caller may read, or return None if none waits."""
     conditions = [WAITS_FOR_MODEL, *_exclude_busy_threads(call)]
     if not call.caller.sees_private:
         conditions.append(~col(UnreadEvent.private))
@@ -60,7 +59,9 @@ def claim_job(call: Call, max_chars: int, *, compact: bool) -> ClaimedJob | None
             return None
         window = threads.load_window(db, call.caller, thread, size, *conditions)
         if job_input.has_content(window):
-            return _lease(call, window, job_input.build_input(db, call.store.id, window, max_chars, compact=compact))
+            return _lease(
+                call, db, window, job_input.build_input(db, call.store.id, window, max_chars, compact=compact)
+            )
         mark_read(db, window)
     return None
 
@@ -114,11 +115,6 @@ def list_server_job_ids(db: TenantSession, store_id: str) -> Sequence[str]:
     return db.exec(select(ModelJob.id).where(ModelJob.store_id == store_id, ModelJob.token_id == "")).all()
 
 
-def end_outdated_jobs(event: SourcesLost | SourcesMadePrivate) -> None:
-    """End the jobs whose model was shown something that is gone, or that has become private."""
-    end_jobs(event.call.transaction(), provenance.list_ids(event.dependents, JOB_KIND))
-
-
 def _exclude_busy_threads(call: Call) -> list[ColumnElement[bool]]:
     """Return the conditions that leave out leased threads and, for the operator's model, running conversations."""
     event = aliased(Event)
@@ -143,9 +139,8 @@ def _name_thread(session: str | None, private: bool) -> ColumnElement[str]:
     return privacy + func.coalesce(literal(":") + col(session), "")
 
 
-def _lease(call: Call, window: Window, shown: JobInput) -> ClaimedJob:
+def _lease(call: Call, db: TenantSession, window: Window, shown: JobInput) -> ClaimedJob:
     """Store the job for a window, in place of any job with its events whose lease has run out."""
-    db = call.transaction()
     lapsed_jobs = select(ModelJob.id, Event.session).where(
         ModelJob.store_id == call.store.id, ModelJob.lease_until <= call.now, ModelJob.first_event_id == Event.id
     )

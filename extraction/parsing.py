@@ -3,13 +3,13 @@
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from pydantic import Field, ValidationError
+from pydantic import ValidationError
 from pydantic_core import from_json
 
-from core.schemas import Output
 from core.text import excerpt
 from extraction import results
 from extraction.results import MAX_ITEMS_PER_LIST, MAX_QUOTES_PER_ITEM, Finding, Findings
+from llm.jobs import Refusal
 
 _MODELS_BY_LIST: dict[str, type[Finding]] = {
     "decisions": results.FoundDecision,
@@ -21,11 +21,6 @@ _MODELS_BY_LIST: dict[str, type[Finding]] = {
 }
 _MAX_LIST_NAME_CHARS = 40
 _MAX_UNKNOWN_LISTS_NAMED = 10
-
-
-class Refusal(Output):
-    item: str = Field(description="The item's place in the result, such as `decisions.0`.")
-    reason: str
 
 
 class PlacedFinding(NamedTuple):

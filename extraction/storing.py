@@ -6,11 +6,11 @@ from datetime import timedelta
 from core.database import TenantSession
 from extraction import injected
 from extraction.checks import CheckedFinding
-from extraction.parsing import Refusal
 from extraction.previous import PreviousReading
 from extraction.reconciling import Reconciler
 from extraction.rows import Extractor, build_row
 from extraction.window import Window
+from llm.jobs import Refusal
 from memory import fact_subjects, facts, provenance
 from memory.items import store
 from memory.items.store import RECORDED

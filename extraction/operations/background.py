@@ -9,11 +9,14 @@ from core.database import TenantSession
 from core.errors import Invalid, NotFound
 from core.schemas import ById, Done, Input, NoInput, Timestamp
 from core.settings import Settings
-from extraction import endpoint, first_reading, leases
+from extraction import endpoint, first_reading, leases, requested_jobs
 from extraction.models import ExtractionSettings, ModelJob
 from llm.errors import ModelUnavailable
 from llm.gateway import NO_MODEL, ModelClient
+from llm.models import RequestedJob
+from memory import provenance
 from memory.models import UnreadEvent
+from memory.provenance import SourcesLost, SourcesMadePrivate
 from memory.unread import BUILT_IN_READER, HELD
 from policy.call import Call
 from policy.caller import Delegate
@@ -52,16 +55,19 @@ def list_built_in_jobs(db: TenantSession, now: datetime) -> list[str]:
 
 
 def list_model_jobs(db: TenantSession, now: datetime) -> list[str]:
-    """Return a job id for each person with events that wait for the operator's model, the longest waiting first."""
+    """Return a job id for each person with work that waits for the operator's model, the longest waiting first."""
     waiting = select(UnreadEvent).where(
         leases.WAITS_FOR_MODEL, UnreadEvent.store_id == Person.id, UnreadEvent.failures < leases.MAX_FAILURES
+    )
+    requested = select(RequestedJob).where(
+        RequestedJob.store_id == Person.id, *requested_jobs.match_waiting(now, for_server=True)
     )
     next_at = col(ExtractionSettings.next_at)
     query = (
         select(Person.id, next_at)
         .outerjoin(ExtractionSettings, col(ExtractionSettings.store_id) == Person.id)
         .where(or_(next_at.is_(None), next_at <= now), col(ExtractionSettings.model).is_distinct_from(NO_MODEL))
-        .where(waiting.exists(), *_IS_SERVED)
+        .where(or_(waiting.exists(), requested.exists()), *_IS_SERVED)
         .order_by(next_at.nulls_first())
     )
     return [f"{make_job_id(person_id, due_at)} model" for person_id, due_at in db.exec(query)]
@@ -134,10 +140,18 @@ def tidy_extraction(call: Call, args: NoInput) -> Done:
     """End abandoned jobs and moves, and try everyone's model again, since the operator may have changed the models."""
     db = call.transaction()
     leases.end_jobs(db, db.exec(select(ModelJob.id).where(ModelJob.lease_until < call.now - _ABANDONED_JOB_AGE)).all())
+    requested_jobs.delete_expired(db, call.now)
     is_abandoned = (col(UnreadEvent.reader) == HELD) & (col(UnreadEvent.queued_at) < call.now - _ABANDONED_JOB_AGE)
     db.exec(update(UnreadEvent).where(is_abandoned).values(reader=BUILT_IN_READER, queued_at=call.now))
     db.exec(update(ExtractionSettings).where(col(ExtractionSettings.next_at) > call.now).values(next_at=call.now))
     return Done()
+
+
+def end_outdated_jobs(event: SourcesLost | SourcesMadePrivate) -> None:
+    """End the jobs whose model was shown something that is gone, or that has become private."""
+    db = event.call.transaction()
+    leases.end_jobs(db, provenance.list_ids(event.dependents, leases.JOB_KIND))
+    requested_jobs.end_leases(db, provenance.list_ids(event.dependents, requested_jobs.LINK_KIND))
 
 
 def catch_up(call: Call, since: datetime) -> None:

@@ -3,22 +3,23 @@
 from dataclasses import replace
 from datetime import datetime
 from functools import cache
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
-from pydantic import BeforeValidator, Field
-from pydantic.json_schema import GenerateJsonSchema
+from pydantic import BaseModel, BeforeValidator, Field
+from pydantic.json_schema import GenerateJsonSchema, SkipJsonSchema
 
 from core.database import TenantSession
 from core.errors import NotFound
 from core.schemas import ById, Done, Input, Output
-from extraction import leases
+from extraction import leases, requested_jobs
 from extraction.checks import WindowChecker
 from extraction.models import ModelJob
-from extraction.parsing import Refusal, decode_json_text, parse_result
+from extraction.parsing import decode_json_text, parse_result
 from extraction.results import Findings
 from extraction.rows import Extractor
 from extraction.storing import store_reading
 from extraction.window import Window
+from llm.jobs import JobKind, Refusal
 from llm.prompts import load_prompt
 from memory.models import Commitment, Completion, Decision, Entity, Fact, Item
 from memory.provenance import hash_quote
@@ -26,12 +27,15 @@ from policy.call import Call
 from policy.caller import Caller, Resource
 from policy.operation import operation
 from policy.resources import own_store
+from recall.citations import Source
 
 MIN_INPUT_CHARS = 1000
 MAX_INPUT_CHARS = 200_000
 # With its instructions and its schema, such a job stays under the 25,000 tokens that Claude Code allows a result.
 DEFAULT_INPUT_CHARS = 44_000
 
+# Revisions are few and soon stale, and a summary should wait until its sources have been read.
+_KINDS_BY_URGENCY: tuple[JobKind, ...] = ("revise", "extract", "summarize")
 _TABLES_BY_LIST: dict[str, type[Item | Fact]] = {
     "decisions": Decision,
     "commitments": Commitment,
@@ -40,8 +44,6 @@ _TABLES_BY_LIST: dict[str, type[Item | Fact]] = {
     "entities": Entity,
     "relations": Fact,
 }
-
-JobKind = Literal["extract", "summarize", "revise"]
 
 
 class JobRequest(Input):
@@ -62,6 +64,7 @@ class Job(Output, serialize_by_alias=True):
         default=None, alias="schema", description="The JSON schema of the result."
     )
     lease_until: datetime | None = Field(default=None, description="After this time, someone else may claim the job.")
+    pages: SkipJsonSchema[list[Source]] = Field(default_factory=list, exclude=True)
 
 
 class JobResult(ById):
@@ -82,7 +85,9 @@ class Verdict(Output):
 def _own_job(db: TenantSession, caller: Caller, args: ById) -> Resource:
     """Load the resource for a call on a job that the caller's token has claimed."""
     personal_store = own_store(db, caller, args)
-    return replace(personal_store, id=_load_job(db, caller, args.id).id)
+    if requested_jobs.find_claimed(db, caller, args.id) is None:
+        _load_job(db, caller, args.id)
+    return replace(personal_store, id=args.id)
 
 
 @operation("model_jobs.claim", JobRequest, "memory.write", own_store, agents=True, writes=True, quotes=True)
@@ -91,26 +96,62 @@ def claim_job(call: Call, args: JobRequest) -> Job:
 
     Follow the job's `instructions`, and send the result to model_jobs.submit. The latest material comes first.
     """
-    claimed = None
-    if args.kind in (None, "extract"):
-        claimed = leases.claim_job(call, args.max_characters, compact=args.compact)
+    for kind in [args.kind] if args.kind else _KINDS_BY_URGENCY:
+        job = _claim_window(call, args) if kind == "extract" else _claim_request(call, kind, args.max_characters)
+        if job is not None and job.id:
+            call.audit_entry.resource = job.id
+            return job
+    return Job()
+
+
+def _claim_window(call: Call, args: JobRequest) -> Job | None:
+    """Claim an `extract` job, or return None if none waits."""
+    with call.write() as db:
+        db.lock(call.store.id)
+        claimed = leases.claim_job(call, db, args.max_characters, compact=args.compact)
     if claimed is None:
-        return Job()
-    call.audit_entry.resource = claimed.job.id
+        return None
     return Job(
         id=claimed.job.id,
         kind="extract",
         private=claimed.private,
         instructions=load_prompt("extract"),
         input=claimed.input.content,
-        schema=_build_result_schema(),
+        schema=_build_result_schema(Findings),
         lease_until=claimed.job.lease_until,
+    )
+
+
+def _claim_request(call: Call, kind: JobKind, max_chars: int) -> Job | None:
+    """Claim a job of a kind that other features request, or return None if none waits."""
+    claimed = requested_jobs.claim_request(call, kind, max_chars)
+    if claimed is None:
+        return None
+    return Job(
+        id=claimed.request.job_id,
+        kind=kind,
+        private=claimed.request.private,
+        instructions=load_prompt(claimed.type.name),
+        input=claimed.material.content,
+        schema=_build_result_schema(claimed.type.result_model),
+        lease_until=claimed.request.lease_until,
+        pages=[source for source in claimed.material.sources if source.path],
     )
 
 
 @operation("model_jobs.submit", JobResult, "memory.write", _own_job, agents=True, writes=True, quotes=True)
 def submit_job(call: Call, args: JobResult) -> Verdict:
     """End a job that you claimed, with its result. Each item is checked, and is then stored or refused."""
+    with call.read() as db:
+        request = requested_jobs.find_claimed(db, call.caller, args.id)
+    if request is None:
+        return _submit_reading(call, args)
+    outcome = requested_jobs.submit_result(call, request, args.result, _name_reader(call.caller))
+    return Verdict(accepted=outcome.accepted, refused=list(outcome.refused))
+
+
+def _submit_reading(call: Call, args: JobResult) -> Verdict:
+    """End an `extract` job, and store those items of its result that hold."""
     with call.read() as db:
         window = _load_window(db, call.caller, args.id)
     well_formed, malformed = parse_result(args.result)
@@ -132,6 +173,10 @@ def submit_job(call: Call, args: JobResult) -> Verdict:
 def release_job(call: Call, args: JobRelease) -> Done:
     """Give back a job that you claimed and will not do, so that it can be claimed again at once."""
     db = call.transaction()
+    request = requested_jobs.find_claimed(db, call.caller, args.id)
+    if request is not None:
+        requested_jobs.release(call, request, failed=args.failed)
+        return Done()
     window = _load_window(db, call.caller, args.id)
     if args.failed:
         leases.count_failure(db, window)
@@ -157,14 +202,19 @@ def _load_window(db: TenantSession, caller: Caller, job_id: str) -> Window:
 
 def _identify_reader(caller: Caller) -> Extractor:
     """Return the extractor to record for a job's result. Its version is the hash of the instructions."""
+    return Extractor(_name_reader(caller), hash_quote(load_prompt("extract")))
+
+
+def _name_reader(caller: Caller) -> str:
+    """Return the name under which a job's result is credited to the caller."""
     kind = "model" if caller.is_delegate else "agent"
-    return Extractor(f"{kind}:{caller.agent_name or caller.name}", hash_quote(load_prompt("extract")))
+    return f"{kind}:{caller.agent_name or caller.name}"
 
 
 @cache
-def _build_result_schema() -> dict[str, Any]:
-    """Return the JSON schema of an `extract` job's result, without the titles that only repeat each field's name."""
-    return Findings.model_json_schema(schema_generator=_SchemaWithoutTitles)
+def _build_result_schema(model: type[BaseModel]) -> dict[str, Any]:
+    """Return the JSON schema of a job's result, without the titles that only repeat each field's name."""
+    return model.model_json_schema(schema_generator=_SchemaWithoutTitles)
 
 
 class _SchemaWithoutTitles(GenerateJsonSchema):

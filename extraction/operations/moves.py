@@ -7,7 +7,7 @@ from pydantic import Field
 from core.schemas import Input, Output
 from extraction.moved_rows import MovedCommitment, MovedCompletion, MovedDecision, MovedEntity, MovedFact, MovedRow
 from extraction.moving import MoveWriter, Refused
-from extraction.parsing import Refusal
+from llm.jobs import Refusal
 from memory import fact_subjects
 from memory.keys import KeyBatch, make_fact_key
 from memory.redaction import redact_strings

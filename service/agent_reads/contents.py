@@ -158,12 +158,13 @@ def _describe_history(change: ChangeEntry | Diff, read: Read) -> list[Content]:
     return [Content(VAULT, vault=read.vault, why="its history"), *pages]
 
 
-def _describe_job(job: Job, read: Read) -> list[Content]:
-    """Describe a claimed model job, with the events and the known items in its input."""
+def _describe_job(job: Job, read: Read) -> list[Content | Source]:
+    """Describe a claimed model job, with the events, items and pages in its input."""
     if job.id is None:
         return []
     links = provenance.load_links(read.call.transaction(), [job.id])[job.id]
-    return [Content("job", job.id, private=job.private), *[Content(link.source_kind, link.source_id) for link in links]]
+    items = [Content(link.source_kind, link.source_id) for link in links]
+    return [Content("job", job.id, private=job.private), *items, *job.pages]
 
 
 def _describe_brief(brief: RenderedBrief, read: Read) -> list[Content]:

@@ -155,6 +155,11 @@ def record_unfinished_changes(rows):
     rows["unfinished_changes"] = []
 
 
+def request_model_jobs(rows):
+    """Change the rows as the revision that adds `requested_jobs` means to."""
+    rows["requested_jobs"] = []
+
+
 # What each revision means to do to existing rows. A revision that adds a table or a column needs an entry too.
 INTENDED_CHANGES = {
     "0008": end_consents_without_matching,
@@ -168,6 +173,7 @@ INTENDED_CHANGES = {
     "0016": log_revocations,
     "0017": track_private_reads,
     "0018": record_unfinished_changes,
+    "0019": request_model_jobs,
 }
 
 
