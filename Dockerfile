@@ -14,9 +14,9 @@ RUN apt-get update \
     && rm -rf /var/lib/apt/lists/* \
     && groupadd --gid 10001 quadrangle \
     && useradd --uid 10001 --gid 10001 --create-home quadrangle \
-    && install -d -o 10001 -g 10001 -m 700 /data
+    && install -d -o 10001 -g 10001 -m 700 /data /revocations
 COPY --from=build /opt/quadrangle /opt/quadrangle
-# Everything that is written goes below /data or /tmp, so the rest can be read-only.
+# Everything that is written goes below /data, /revocations or /tmp, so the rest can be read-only.
 ENV PATH=/opt/quadrangle/bin:$PATH \
     PYTHONUNBUFFERED=1 \
     QUADRANGLE_HOST=0.0.0.0 \

@@ -24,7 +24,8 @@ x-server: &server
     QUADRANGLE_QDRANT_API_KEY: ${QUADRANGLE_QDRANT_API_KEY:?set it in .env}
     QUADRANGLE_PUBLIC_URL: ${QUADRANGLE_PUBLIC_URL:-http://127.0.0.1:8420}
     QUADRANGLE_METRICS_PORT: "9420"
-  volumes: ["data:/data"]
+    QUADRANGLE_REVOCATION_LOG: /revocations/erasures.jsonl
+  volumes: ["data:/data", "revocations:/revocations"]
   tmpfs: ["/tmp:exec,mode=1777"]
   depends_on:
     migrate: {condition: service_completed_successfully}
@@ -84,5 +85,7 @@ configs:
 
 volumes:
   data:
+  # Keep this volume when you replace the others for a restore.
+  revocations:
   postgres:
   qdrant:

@@ -2,6 +2,8 @@
 
 from aggregation.models import Calendar, Consent, NoisyCount, Release, Signal, StruckTopic, Suggestion, Topic
 from aggregation.operations import catalogue, releases, signals, suggestions, trends
+from aggregation.release import replay_closure
+from aggregation.revocations import PeriodClosed, TopicStruck, replay_strike
 from core.models import TableDataPolicy
 from policy.feature import Feature, collect_operations
 
@@ -17,6 +19,7 @@ FEATURE = Feature(
         TableDataPolicy(StruckTopic, person_column="person_id", part_of_account=True),
         TableDataPolicy(Suggestion, person_column="person_id", part_of_account=True),
     ],
+    replays={PeriodClosed: replay_closure, TopicStruck: replay_strike},
     daily=[releases.release_ended_periods],
     restored=[releases.mark_periods_spent],
 )

@@ -15,8 +15,11 @@ from aggregation import mechanism
 from aggregation.ledger import Ledger
 from aggregation.models import NoisyCount, Release, Signal, Topic
 from aggregation.periods import Period
+from aggregation.revocations import PeriodClosed
 from aggregation.thresholds import Cell, TopicKey
 from core.database import TenantSession
+from policy import revocations
+from policy.call import Call
 from tenancy.directory.roster import count_people_by_department
 from tenancy.models import Department, Person
 
@@ -59,6 +62,13 @@ def withhold_period(
         withheld=reason,
     )
     _close_period(db, release)
+
+
+def replay_closure(call: Call, closure: PeriodClosed) -> None:
+    """Close a period again after a restore, as spent and without counts, since its noise must not be drawn twice."""
+    db = call.transaction()
+    if db.get(Release, (db.org_id, closure.period)) is None:
+        withhold_period(db, Period.from_name(closure.period), reason="restored", rho=closure.rho, now=call.now)
 
 
 def count_with_noise(
@@ -112,4 +122,5 @@ def _read_signals(db: TenantSession, period: Period) -> Iterable[tuple[str | Non
 def _close_period(db: TenantSession, release: Release) -> None:
     """Add a release to the ledger, and delete its period's signals."""
     db.add(release)
+    revocations.record(db, PeriodClosed(period=release.period, rho=release.rho))
     db.exec(delete(Signal).where(col(Signal.period) == release.period))

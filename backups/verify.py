@@ -15,6 +15,7 @@ from sqlmodel import col, select
 import migrations
 from backups import data_folder
 from backups.index_checks import find_index_mismatches
+from backups.log_checks import summarize_log
 from backups.provenance_checks import count_dangling_links
 from backups.snapshots import require_revision
 from core import engines
@@ -22,14 +23,14 @@ from core.database import Database
 from core.errors import Invalid
 from core.locks import named_lock
 from core.settings import Settings
-from policy import revocation_log
+from policy import audit_heads, revocation_log
 from policy.audit import find_first_break
 from policy.models import AuditRow, UnfinishedChange
 from tenancy.hosting import STORE_MAY_BE_ERASED
 from tenancy.lifecycle.erasure import ERASURE
 from tenancy.models import Person, Store, Team
 from tenancy.zones import count_misplaced_stores
-from vaults.models import Intent, Page
+from vaults.models import Intent, LostCommit, Page, PurgedObject
 from vaults.paths import is_page
 from vaults.vault import get_indexed_head, has_lost_commits, open_repository_in, vault_lock_name
 
@@ -72,7 +73,7 @@ def find_inconsistencies(settings: Settings) -> Iterator[Inconsistency]:
             else:
                 yield from _verify_row_level_security(connection)
         data_folder.check_paired(database, settings.data)
-        yield from _verify_revocation_log(settings)
+        yield from _verify_revocation_log(database)
         for slug, org_id in database.read_org_ids_by_slug().items():
             yield from _verify_organization(database, settings, slug, org_id)
 
@@ -108,28 +109,52 @@ def _verify_row_level_security(connection: Connection) -> Iterator[Inconsistency
             yield Inconsistency(place, "its policy is missing, or does not apply to this role", _POLICY_REMEDY)
 
 
-def _verify_revocation_log(settings: Settings) -> Iterator[Inconsistency]:
-    """Report a revocation log that cannot be read."""
-    log = revocation_log.get_path(settings)
+def _verify_revocation_log(database: Database) -> Iterator[Inconsistency]:
+    """Report a revocation log that is unreadable or cut short, and each vault that lacks its last logged head."""
+    place = "The revocation log"
     try:
-        if log.exists():
-            list(revocation_log.read(log))
+        summary = summarize_log(database)
     except Invalid as error:
         first_sentence = error.detail.partition(". ")[0]
-        yield Inconsistency("The revocation log", first_sentence, "Mend it from a copy, or remove that line.")
+        yield Inconsistency(place, first_sentence, "Mend it from a copy, or remove that line.")
+        return
+    if summary.lacks_entries:
+        problem = f"{revocation_log.get_path(database.settings)} is missing, or lacks its newest entries"
+        yield Inconsistency(place, problem, "Put its latest copy back, or make a new backup and use no earlier one.")
+    for slug, org_id in database.read_org_ids_by_slug().items():
+        for store_id, commit in summary.vault_heads.get(org_id, {}).items():
+            if _is_rolled_back(database, org_id, store_id, commit):
+                remedy = "If an earlier copy was put back, stop the server and run `quadrangle-server restored`."
+                yield Inconsistency(f"{slug}, store {store_id}", "it lacks its last logged commit", remedy)
+
+
+def _is_rolled_back(database: Database, org_id: str, store_id: str, commit: str) -> bool:
+    """Return whether both SQL and the repository are from before a logged commit, whose loss nothing accounts for."""
+    data = database.settings.data
+    repository = open_repository_in(data, org_id, store_id)
+    with named_lock(data, vault_lock_name(store_id)):
+        with database.read(org_id) as db:
+            indexed_commit = get_indexed_head(db, store_id)
+            is_accounted_for = db.get(LostCommit, (store_id, commit)) or db.get(PurgedObject, (store_id, commit))
+        if commit == indexed_commit or is_accounted_for:
+            return False
+        if not repository.path.exists():
+            return indexed_commit is None
+        return repository.is_intact() and not repository.filter_existing([commit])
 
 
 def _verify_organization(database: Database, settings: Settings, slug: str, org_id: str) -> Iterator[Inconsistency]:
     """Report what is wrong with one organization's zones, audit chains and stores."""
     with database.read(org_id) as db:
         misplaced_count = count_misplaced_stores(db, settings.zone)
-        chains = db.exec(select(AuditRow.chain).distinct()).all()
+        chains = {*db.exec(select(AuditRow.chain).distinct()), *audit_heads.list_saved_chains(settings, org_id)}
+        erased_ids = set(db.exec(select(Person.id).where(col(Person.erased_at).is_not(None))))
         store_ids = db.exec(select(Store.id)).all()
         team_slugs = dict(db.exec(select(Team.id, Team.slug)).all())
     if misplaced_count:
         remedy = "Set QUADRANGLE_ZONE to the zone that they were in, or have their owners allow this one."
         yield Inconsistency(slug, f"{misplaced_count} stores may not be in the zone {settings.zone}", remedy)
-    for chain in chains:
+    for chain in sorted(chains - erased_ids):
         yield from _verify_audit_chain(database, org_id, chain, place=f"{slug}, audit chain {chain}")
     for store_id in store_ids:
         owner = team_slugs.get(store_id, "personal")
@@ -137,12 +162,15 @@ def _verify_organization(database: Database, settings: Settings, slug: str, org_
 
 
 def _verify_audit_chain(database: Database, org_id: str, chain: str, place: str) -> Iterator[Inconsistency]:
-    """Report the first row of an audit chain that was altered or removed."""
+    """Report the first row of an audit chain that was altered or removed, or else a cut tail."""
     query = select(AuditRow).where(AuditRow.chain == chain).order_by(col(AuditRow.position))
     with database.read(org_id) as db, db.exec(query.execution_options(yield_per=_AUDIT_ROWS_PER_FETCH)) as audit_rows:
         # A person's chain has the id of their store, and an erasure deletes it in steps.
         change = db.get(UnfinishedChange, chain)
-        position = None if change and change.kind == ERASURE else find_first_break(audit_rows)
+        if change and change.kind == ERASURE:
+            return
+        position = find_first_break(audit_rows)
+    position = position or audit_heads.find_cut(database, org_id, chain)
     if position:
         remedy = "Nothing mends a chain. Compare it with a backup, and find out who can write to the database."
         yield Inconsistency(place, f"row {position} was altered or removed", remedy)

@@ -21,5 +21,6 @@ FEATURE = Feature(
         IndexRebuild: documents.rebuild_passages,
         NamesRebuild: documents.rebuild_names,
     },
+    replays={management.ConnectorDeletion: management.replay_deletion},
     jobs={jobs.start_connector_sync: scheduler.list_due_jobs},
 )

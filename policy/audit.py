@@ -90,7 +90,7 @@ def append_entries(db: TenantSession, entries: Sequence[AuditEntry]) -> None:
     rows = []
     for chain, chain_entries in groupby(sorted(entries, key=by_chain), key=by_chain):
         db.lock(chain)
-        position, row_hash = _read_chain_head(db, chain)
+        position, row_hash = read_chain_head(db, chain)
         for entry in chain_entries:
             position += 1
             row_hash = hash_row(row_hash, position, entry)
@@ -98,7 +98,7 @@ def append_entries(db: TenantSession, entries: Sequence[AuditEntry]) -> None:
     db.insert_many(AuditRow, rows)
 
 
-def _read_chain_head(db: TenantSession, chain: str) -> tuple[int, str]:
+def read_chain_head(db: TenantSession, chain: str) -> tuple[int, str]:
     """Return the position and the hash of a chain's last row, or zero and an empty hash if the chain has no rows."""
     rows = db.run_without_orm(_SELECT_CHAIN_HEAD, chain=chain)
     if not rows:

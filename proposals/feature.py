@@ -6,6 +6,7 @@ from policy.feature import Feature, collect_operations
 from proposals import landing, purging, pushes, revisions, routine_drafts
 from proposals.models import Comment, Draft, Proposal
 from proposals.operations import authoring, comments, departures, outdated_files, reading, review
+from proposals.revocations import Withdrawal
 from tenancy.events import MemberRemoved
 from vaults.purging import PurgeSearch
 from vaults.push_rules import Push
@@ -37,5 +38,6 @@ FEATURE = Feature(
         MemberRemoved: departures.handle_member_removed,
     },
     startup=[outdated_files.check_proposal_files],
+    replays={Withdrawal: authoring.replay_withdrawal},
     due={departures.process_departures: departures.has_pending_departures},
 )

@@ -11,10 +11,11 @@ from sqlmodel import select
 from core.database import TenantSession
 from core.ids import new_id
 from memory import provenance
-from policy import audit
+from policy import audit, revocations
 from policy.caller import Caller
 from proposals import file_rendering, files, routine_drafts
 from proposals.models import Draft, Proposal, Revision
+from proposals.revocations import Withdrawal
 from tenancy.models import Person
 from vaults import paths
 from vaults.git import Signature
@@ -37,6 +38,7 @@ def withdraw(vault: Vault, proposal: Proposal) -> None:
     proposal.state = "withdrawn"
     proposal.decided_at = vault.call.now
     _publish(vault, proposal)
+    revocations.record(vault.call.transaction(), Withdrawal(store_id=proposal.author_id, id=proposal.id))
 
 
 def _publish(vault: Vault, proposal: Proposal) -> None:

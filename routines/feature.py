@@ -3,7 +3,7 @@
 from core.models import TableDataPolicy
 from memory.provenance import SourcesLost, SourcesMadePrivate
 from policy.feature import Feature, collect_operations
-from routines import learned_guidance, retraction, schedules
+from routines import learned_guidance, retraction, revocations, schedules
 from routines.models import Brief, GuidanceLine, Routine, Run
 from routines.operations import deliveries, drafting, guidance, inbox, jobs, management, mentions, moves, status
 from tenancy.events import StoreDropped
@@ -24,6 +24,11 @@ FEATURE = Feature(
         GeneratedPageRequest: learned_guidance.render_page,
         GeneratedPageListing: learned_guidance.list_page,
         StoreDropped: retraction.retract_dropped_store,
+    },
+    replays={
+        revocations.RoutineChange: revocations.replay_change,
+        revocations.RoutineDeletion: revocations.replay_deletion,
+        revocations.GuidanceDeletion: revocations.replay_guidance_deletion,
     },
     daily=[jobs.delete_old_runs],
     due={jobs.plan_runs: schedules.needs_planning},

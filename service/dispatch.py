@@ -12,6 +12,7 @@ from core.errors import Forbidden, Internal, NotFound, Problem, Unauthenticated,
 from core.schemas import Input, Output
 from policy import audit, revocations
 from policy.access import HUMANS_ONLY_MESSAGE, check_network, check_residency, check_role
+from policy.audit_heads import AuditHeadWriter
 from policy.call import Call, Runtime
 from policy.caller import Caller, Delegate, Resource
 from policy.feature import AnyOperation
@@ -78,6 +79,7 @@ class Dispatcher:
         self.runtime = runtime
         self.observer = observer
         self._audit = audit.GroupCommit(runtime.database)
+        self._audit_heads = runtime.get_component(AuditHeadWriter)
 
     def dispatch(self, request: Request) -> Output:
         """Check and run a request, and return the operation's output or raise a `Problem`.
@@ -191,6 +193,7 @@ class Dispatcher:
         finally:
             if not committed:
                 self._audit.record(entry)
+            self._audit_heads.note(entry.org_id, entry.chain)
 
 
 def _find_operation(request: Request) -> AnyOperation:

@@ -1,6 +1,7 @@
 """Tenancy's operations, its tables' data policies and its background work, as the service registers them."""
 
 from core.models import TableDataPolicy
+from policy.audit_heads import AuditHeadWriter
 from policy.changes import ChangeInterrupted, has_unfinished_changes
 from policy.feature import Feature, collect_operations
 from policy.models import AuditRow, IdempotencyRecord, OutboxEntry, RateWindow, UnfinishedChange
@@ -73,6 +74,7 @@ FEATURE = Feature(
         TableDataPolicy(OutboxEntry),
     ],
     event_handlers={ChangeInterrupted: finish_erasure},
+    components=[AuditHeadWriter],
     replays={RowChange: replays.replay_row_change, Erasure: replay_erasure},
     startup=[maintenance.finish_changes],
     due={maintenance.finish_changes: has_unfinished_changes, replays.flush_revocations: has_waiting_entries},

@@ -10,9 +10,11 @@ from aggregation.ledger import Ledger
 from aggregation.mechanism import MAX_SIGNALS_PER_PERSON
 from aggregation.models import Consent, Signal, StruckTopic, Topic
 from aggregation.operations.catalogue import OneTopic, TopicKind, find_topic
+from aggregation.revocations import TopicStruck
 from core.database import TenantSession
 from core.errors import Conflict, Forbidden, Invalid
 from core.schemas import Done, Input, Line, NoInput, Output, Timestamp
+from policy import revocations
 from policy.call import Call
 from policy.operation import operation
 from policy.resources import own_account
@@ -213,6 +215,7 @@ def strike_signal(call: Call, args: StrikeRequest) -> Done:
         topic = find_topic(db, args.kind, args.topic)
         if topic is None:
             raise Invalid("topic: is not in the catalogue for this kind.")
+        revocations.record(db, TopicStruck(store_id=person_id))
         db.merge(StruckTopic(person_id=person_id, kind=args.kind, topic=topic.topic))
         db.exec(delete(Signal).filter_by(person_id=person_id, kind=args.kind, topic=topic.topic))
     return Done()

@@ -1,7 +1,7 @@
 """The operations that list, create, update, sync and delete connectors."""
 
 from datetime import datetime
-from typing import Annotated
+from typing import Annotated, ClassVar
 
 import httpx2
 from pydantic import AfterValidator, Field
@@ -18,6 +18,7 @@ from core.errors import Conflict, Invalid
 from core.paging import Listing
 from core.schemas import Done, ForOwnerOrTeam, Input, Line, Output, validate_single_line
 from memory.external_edits import apply_external_changes
+from policy import revocations
 from policy.call import Call
 from policy.caller import Caller, Resource
 from policy.operation import operation
@@ -61,6 +62,14 @@ class ConnectorCredentials(ByConnectorName):
         default=None, description="For Confluence Cloud, the e-mail address that the token is for."
     )
     token: AccessToken | None = None
+
+
+class ConnectorDeletion(revocations.StoreRevocation, frozen=True):
+    """The deletion of a connector, for the revocation log."""
+
+    kind: ClassVar[str] = "connector deleted"
+
+    id: str
 
 
 class NewConnector(ConnectorCredentials):
@@ -199,13 +208,25 @@ def delete_connector(call: Call, args: ByConnectorName) -> Done:
     if call.store.is_personal:
         # A sync run that is under way would go on recording events.
         scheduler.hold_sync_lock(call)
+    _delete(call, load_connector(call.transaction(), call))
+    return Done()
+
+
+def replay_deletion(call: Call, deletion: ConnectorDeletion) -> None:
+    """Delete a connector again after a restore."""
+    connector = call.transaction().get(Connector, deletion.id)
+    if connector:
+        _delete(call, connector)
+
+
+def _delete(call: Call, connector: Connector) -> None:
+    """Delete a connector and what goes with it, in the call's transaction, and log that."""
     db = call.transaction()
-    connector = load_connector(db, call)
     if connector.kind == "calendar":
         apply_external_changes(call, calendars.find_erasable_keys(db, connector, call.now), {})
     documents.remove_documents(db, connector)
     db.delete(connector)
-    return Done()
+    revocations.record(db, ConnectorDeletion(store_id=connector.store_id, id=connector.id))
 
 
 @operation("connectors.sync", ByConnectorName, "connectors.manage", named_connector)

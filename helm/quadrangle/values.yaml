@@ -60,6 +60,8 @@ persistence:
   # Default: the cluster's.
   storageClass: ""
   size: 20Gi
+  # A ReadWriteMany claim of yours for the revocation log, so that the log outlives this volume. Default: this volume.
+  revocationClaim: ""
 
 ingress:
   enabled: false

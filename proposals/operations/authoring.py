@@ -1,16 +1,18 @@
 """The operations of a proposal's author: create, update, submit and withdraw."""
 
+from contextlib import suppress
 from dataclasses import replace
 from typing import Annotated, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
 from core.database import TenantSession
-from core.errors import Conflict, Forbidden, NotFound
+from core.errors import Conflict, Forbidden, NotFound, Problem
 from core.schemas import ById, Input, Line, Output, TeamName, validate_single_line
+from policy import revocations
 from policy.access import check_ceiling, check_residency, check_role
 from policy.call import Call
-from policy.caller import PERSONAL_VAULT, Caller, Resource
+from policy.caller import PERSONAL_VAULT, Caller, Delegate, Resource
 from policy.operation import operation
 from policy.resources import named_team, vault_resource
 from policy.screening import Finding
@@ -18,6 +20,7 @@ from proposals import access, decisions, landing, merging, repeats, revisions
 from proposals.files import MAX_REMARK_CHARS, MAX_SUMMARY_CHARS
 from proposals.models import Draft, Proposal, Revision
 from proposals.revisions import ProposedChange, build_draft
+from proposals.revocations import Withdrawal
 from tenancy.directory.roster import shares_automatically
 from vaults import last_reads, sections
 from vaults.pages import decode_text
@@ -348,4 +351,12 @@ def withdraw_proposal(call: Call, args: ById) -> ProposalStatus:
         return _build_status(view.submitted, "withdrawn")
     draft = call.transaction().get_one(Draft, args.id)
     draft.state = "withdrawn"
+    revocations.record(call.transaction(), Withdrawal(store_id=draft.author_id, id=draft.id))
     return _build_status(draft, "withdrawn")
+
+
+def replay_withdrawal(call: Call, withdrawal: Withdrawal) -> None:
+    """Withdraw a proposal again after a restore, as its author, unless the backup lacks it or has it closed."""
+    author = Delegate(call.caller.org_id, withdrawal.store_id, "restore")
+    with suppress(Problem):
+        call.call_as(author, withdraw_proposal, id=withdrawal.id)

@@ -12,12 +12,14 @@ from core.paging import Listing, PageRequest, fetch_page
 from core.schemas import ById, Done, Input, Line, Output
 from memory import log, provenance
 from memory.provenance import Link
+from policy import revocations
 from policy.call import Call
 from policy.caller import Caller, Resource
 from policy.operation import operation
 from policy.resources import own_store
 from routines import learned_guidance
 from routines.models import GuidanceLine
+from routines.revocations import GuidanceDeletion
 
 
 class GuidanceFilter(PageRequest):
@@ -62,7 +64,9 @@ def list_guidance(call: Call, args: GuidanceFilter) -> Listing[GuidanceEntry]:
 def delete_guidance(call: Call, args: ById) -> Done:
     """Delete a line of learned guidance. It does not come back."""
     db = call.transaction()
-    learned_guidance.erase(db, _load_line(db, call.caller, args.id))
+    line = _load_line(db, call.caller, args.id)
+    learned_guidance.erase(db, line)
+    revocations.record(db, GuidanceDeletion(store_id=line.person_id, key=line.key))
     return Done()
 
 

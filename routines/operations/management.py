@@ -3,7 +3,6 @@
 from typing import Annotated
 
 from pydantic import AfterValidator, Field
-from sqlmodel import col, select
 
 from core import limits
 from core.database import TenantSession
@@ -13,9 +12,9 @@ from llm.gateway import DEFAULT_MODEL, ModelClient, ModelName, check_model_zone
 from policy.call import Call
 from policy.operation import operation
 from policy.resources import own_store, own_store_or_team
-from routines import brief_sources, channels, runner, schedules
+from routines import channels, revocations, runner, schedules
 from routines.briefs import RenderedBrief, render_brief
-from routines.models import Brief, Routine, Run
+from routines.models import Routine, Run
 from routines.operations.status import load_owner, load_owner_routines
 
 Schedule = Annotated[
@@ -80,6 +79,7 @@ def update_routine(call: Call, args: RoutineUpdate) -> Done:
         routine.channel = channels.validate_channel_choice(call, args.channel)
     schedules.plan_next_tick(routine, load_owner(db, call).time_zone, call.now)
     db.add(routine)
+    revocations.record_change(db, routine)
     return Done()
 
 
@@ -90,8 +90,7 @@ def delete_routine(call: Call, args: ByName) -> Done:
     routine = _load_routine(db, call, args.name)
     if routine.prompt is None:
         raise Conflict("This routine is built in. Turn it off with routines.update.")
-    brief_sources.delete_briefs(db, col(Brief.id).in_(select(Run.id).where(Run.routine_id == routine.id)))
-    db.delete(routine)
+    revocations.delete_routine(db, routine)
     return Done()
 
 

@@ -9,7 +9,7 @@ from sqlmodel import col, select, update
 from core.database import TenantSession
 from core.errors import Invalid
 from core.schemas import Email, Input, Output
-from policy import revocations
+from policy import audit_heads, revocations
 from policy.call import Call
 from policy.changes import ChangeInterrupted, write_in_steps
 from policy.idempotency import drop_quoting_replies
@@ -92,6 +92,7 @@ def erase_account(call: Call, person: Person) -> ErasureReceipt:
     """Erase a person's store and account, and take the person out of every team and department."""
     db = call.transaction()
     revocations.record(db, Erasure(person_id=person.id, account=True))
+    call.after_commit(lambda: audit_heads.delete_head(call.runtime.settings, db.org_id, person.id))
     memberships = db.exec(select(Membership).where(Membership.person_id == person.id)).all()
     for membership in memberships:
         end_membership(call, membership)

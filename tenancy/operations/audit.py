@@ -9,6 +9,7 @@ from sqlmodel import col, select
 from core.database import TenantSession
 from core.paging import Listing, PageRequest, fetch_page
 from core.schemas import Email, Input, Line, Output, Timestamp, VaultName
+from policy import audit_heads
 from policy.access import allows
 from policy.audit import find_first_break
 from policy.call import Call
@@ -97,11 +98,12 @@ def list_audit_rows(call: Call, args: AuditQuery) -> Listing[AuditEntry]:
 def verify_audit_chain(call: Call, args: ChainSelection) -> AuditVerification:
     """Recompute the hashes of the chains that `audit.list` shows, to find altered or removed rows."""
     verdicts = []
-    with call.read() as db:
-        for chain_id, chain_name in _get_chain_names(call, args).items():
-            query = select(AuditRow).where(AuditRow.chain == chain_id).order_by(col(AuditRow.position))
-            rows = db.exec(query.execution_options(yield_per=_VERIFY_BATCH_ROWS))
-            verdicts.append(Verdict(chain=chain_name, broken_at=find_first_break(rows)))
+    for chain_id, chain_name in _get_chain_names(call, args).items():
+        query = select(AuditRow).where(AuditRow.chain == chain_id).order_by(col(AuditRow.position))
+        with call.read() as db, db.exec(query.execution_options(yield_per=_VERIFY_BATCH_ROWS)) as rows:
+            position = find_first_break(rows)
+        position = position or audit_heads.find_cut(call.runtime.database, call.caller.org_id, chain_id)
+        verdicts.append(Verdict(chain=chain_name, broken_at=position))
     return AuditVerification(intact=all(verdict.broken_at is None for verdict in verdicts), chains=verdicts)
 
 

@@ -42,3 +42,17 @@ def serve_restored_copy(server, file, target, serve):
         return serve(target)
 
     return back_up_restore_and_serve
+
+
+@pytest.fixture
+def restore_campus(campus, server, file, target, serve):
+    """Provide a function that restores the backup in `file`, and returns the campus of a server on the result."""
+
+    def restore_and_serve(settings=target, **options):
+        """Return the people as callers of the restored server."""
+        restore(settings, file, clock=server.clock, **options)
+        restored = serve(settings)
+        restored.clock.now = server.clock.now
+        return campus.on(restored)
+
+    return restore_and_serve

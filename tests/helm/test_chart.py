@@ -89,3 +89,14 @@ def test_options_reach_their_objects(tools):
     callers = {"from": peers["apiFrom"], "ports": [{"port": 8420}]}
     assert objects["NetworkPolicy/api"]["spec"]["ingress"] == [callers, metrics]
     assert objects["NetworkPolicy/worker"]["spec"]["ingress"] == [metrics]
+
+
+def test_the_revocation_log_can_have_a_volume_of_its_own(tools):
+    objects = tools.render({"persistence": {"revocationClaim": "log"}})
+    for name in ("Deployment/api", "Deployment/worker"):
+        assert {"name": "revocations", "persistentVolumeClaim": {"claimName": "log"}} in pod(objects[name])["volumes"]
+        assert {"name": "revocations", "mountPath": "/revocations"} in pod(objects[name])["containers"][0][
+            "volumeMounts"
+        ]
+        assert environment(objects[name])["QUADRANGLE_REVOCATION_LOG"] == "/revocations/erasures.jsonl"
+    assert "QUADRANGLE_REVOCATION_LOG" not in environment(tools.render()["Deployment/api"])

@@ -38,6 +38,7 @@ app.kubernetes.io/component: {{ last . }}
 {{- $root := first . -}}
 {{- $component := last . -}}
 {{- $values := $root.Values -}}
+{{- $hasLogVolume := and $values.persistence.revocationClaim (ne $component "migration") -}}
 metadata:
   labels:
     {{- merge (include "quadrangle.component" . | fromYaml) $values.pod.labels | toYaml | nindent 4 }}
@@ -68,6 +69,11 @@ spec:
       persistentVolumeClaim:
         claimName: {{ include "quadrangle.claim" $root | quote }}
       {{- end }}
+    {{- if $hasLogVolume }}
+    - name: revocations
+      persistentVolumeClaim:
+        claimName: {{ $values.persistence.revocationClaim | quote }}
+    {{- end }}
     - name: tmp
       emptyDir: {}
     {{- with $values.pod.volumes }}
@@ -85,6 +91,9 @@ spec:
         {{- (get $values $component).resources | toYaml | nindent 8 }}
       volumeMounts:
         - {name: data, mountPath: /data}
+        {{- if $hasLogVolume }}
+        - {name: revocations, mountPath: /revocations}
+        {{- end }}
         - {name: tmp, mountPath: /tmp}
         {{- with $values.pod.volumeMounts }}
         {{- toYaml . | nindent 8 }}
@@ -94,6 +103,9 @@ spec:
 {{/* The key is named so that a pod without it does not start, where the server would fall back on SQLite. */}}
 {{- define "quadrangle.storage" -}}
 - {name: QUADRANGLE_DATA, value: /data}
+{{- if .Values.persistence.revocationClaim }}
+- {name: QUADRANGLE_REVOCATION_LOG, value: /revocations/erasures.jsonl}
+{{- end }}
 - name: QUADRANGLE_DATABASE_URL
   valueFrom:
     secretKeyRef:

@@ -6,7 +6,7 @@ from typing import Any
 from core.database import TenantSession
 from core.errors import Invalid
 from core.schemas import Done, Input, NoInput
-from policy import revocations, watched_rows
+from policy import audit_heads, revocations, watched_rows
 from policy.call import Call
 from policy.caller import PERSONAL_VAULT, Caller, Resource, StoreAccess
 from policy.operation import operation
@@ -67,6 +67,7 @@ def flush_revocations(call: Call, args: NoInput) -> Done:
 @operation("revocations.resume", NoInput, "server.operate", administration, writes=True, only="operator")
 def record_restoration(call: Call, args: NoInput) -> Done:
     """Log that a restored database reflects the whole revocation log, so that its own backups start from here."""
+    audit_heads.delete_all_heads(call.runtime.settings, call.caller.org_id)
     revocations.record(call.transaction(), revocations.Restoration())
     return Done()
 

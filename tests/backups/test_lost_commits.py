@@ -1,0 +1,59 @@
+"""A clone that has commits which a restore lost never drops them silently, and can push them again."""
+
+import shlex
+
+import pytest
+
+from backups.create import back_up
+
+pytestmark = [pytest.mark.slow, pytest.mark.parametrize("cluster", [None], ids=["sqlite"])]
+
+
+def follow_advice(checkout, refusal):
+    """Run the git commands that a refused pull has printed."""
+    commands = [line for line in refusal.stderr.splitlines() if line.startswith("  git ")]
+    assert commands, refusal.stderr
+    for command in commands:
+        checkout.git(*shlex.split(command)[1:])
+
+
+@pytest.mark.parametrize(("protocol", "is_edited"), [("0", False), ("2", False), ("2", True)])
+def test_a_pull_is_refused_with_the_way_to_push_lost_commits(protocol, is_edited, campus, server, file, restore_campus):
+    author, reader, bystander = [campus.mia.clone("platform") for _ in range(3)]
+    back_up(server.settings, file)
+    author.commit({"later.md": "A day's work\n"}).push()
+    reader.pull()
+    for number in range(20):
+        author.git("commit", "--allow-empty", "-m", f"Unpushed {number}")
+    bystander.commit({"unpushed.md": "Never pushed\n"})
+    restored = restore_campus()
+    if is_edited:
+        restored.sam("pages.put", vault="platform", path="other.md", content="After the restore\n")
+    for checkout in (author, reader, bystander):
+        checkout.git("remote", "set-url", "origin", restored.mia.remote("platform"))
+        checkout.git("config", "protocol.version", protocol)
+
+    bystander.git("pull", "--rebase")
+    for checkout in (reader, author, author):
+        refusal = checkout.attempt("pull", "--rebase")
+        assert refusal.returncode != 0
+        assert checkout.read("later.md")
+    follow_advice(author, refusal)
+    assert restored.sam("pages.get", vault="platform", path="later.md")["content"] == "A day's work\n"
+    reader.git("pull", "--rebase")
+    assert reader.read("later.md")
+
+
+def test_without_the_log_any_clone_with_unknown_commits_is_refused_once(campus, server, file, restore_campus):
+    author, bystander = [campus.mia.clone("platform") for _ in range(2)]
+    back_up(server.settings, file)
+    author.commit({"later.md": "A day's work\n"}).push()
+    (server.settings.data / "erasures.jsonl").unlink()
+    restored = restore_campus(log_is_lost=True)
+    for checkout in (author, bystander):
+        checkout.git("remote", "set-url", "origin", restored.mia.remote("platform"))
+    bystander.git("pull", "--rebase")
+    bystander.commit({"unpushed.md": "Made after the restore\n"})
+    follow_advice(author, author.attempt("pull", "--rebase"))
+    bystander.git("pull", "--rebase")
+    assert bystander.read("later.md")
