@@ -10,7 +10,8 @@ from sqlmodel import col, select
 from core import limits
 from core.database import in_batches
 from core.errors import Conflict, Forbidden, Invalid, Screened
-from policy.screening import MAX_FINDINGS, Secret
+from policy.credentials.scanner import Secret
+from policy.screening import MAX_FINDINGS
 from vaults import paths, private_pages, tree_limits
 from vaults.git import ABSENT_MODE, FILE_MODES, FOLDER_MODE, GitError, Repository, TreeEntry
 from vaults.models import Page, PurgedObject

@@ -4,7 +4,9 @@ from sqlmodel import select
 
 from core.database import TenantSession
 from policy.call import Call
-from policy.screening import SECRET, Finding, Secret, raise_if_blocked
+from policy.credentials.scanner import Secret
+from policy.detection import SECRET
+from policy.screening import Finding, raise_if_blocked
 from tenancy.directory.roster import list_full_names
 from vaults.models import Allowance
 
@@ -33,14 +35,14 @@ class TeamScreener:
             raise_if_blocked(self.screen(text, contacts=False), where)
 
     def check_own_edit(self, path: str, text: str, known: str) -> list[Finding]:
-        """Refuse a person's own edit if its path or its text has a secret, and return the other findings as warnings.
+        """Refuse a person's own edit if its path or its text has a key, and return the other findings as warnings.
 
         The person's own email address is not a finding.
         """
-        path_secrets = [finding for finding in self.screen(path) if finding.kind == SECRET]
+        path_secrets = [finding for finding in self._screen_own_text(path, "") if finding.kind == SECRET]
         raise_if_blocked(path_secrets, "path")
         findings = []
-        for finding in self.screen(text, known):
+        for finding in self._screen_own_text(text, known):
             if text[finding.start : finding.end] == self._caller_email:
                 continue
             blocks = finding.blocks and finding.kind == SECRET
@@ -55,6 +57,10 @@ class TeamScreener:
     def remove_secrets(self, data: bytes) -> bytes:
         """Return `data` without the secrets that the stewards have not allowed."""
         return self._screener.redact_file(data, self._allowed)
+
+    def _screen_own_text(self, text: str, known: str) -> list[Finding]:
+        """Screen what a person wrote themselves, in which a password that is no generated key only warns."""
+        return self._screener.screen(text, known=known, names=self._names, allowed=self._allowed, passwords_block=False)
 
 
 def load_allowed_fingerprints(db: TenantSession, store_id: str) -> set[str]:

@@ -20,7 +20,7 @@ TOKEN = generate_secret(AGENT_PREFIX, "0" * 20)
         ("Her SSN is ", "536-90-4399", "US_SSN", True),
         ("Пароль 🔑 ", TOKEN, "SECRET", True),
         ("_", TOKEN, "SECRET", True),
-        ("The password is ", "hunter2hunter2", "SECRET", False),
+        ("The password is ", "hunter2hunter2", "SECRET", True),
         ("Write to ", "ada@example.edu", "EMAIL_ADDRESS", False),
         ("Call ", "+44 20 7946 0958", "PHONE_NUMBER", False),
         ("Ask ", "Ada Whitlock", "PERSON", False),

@@ -1,0 +1,1 @@
+"""Finds credentials: keys by their format, and any other secret by the label, command or table that it is in."""
