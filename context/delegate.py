@@ -58,6 +58,15 @@ class DelegateContext:
         model_context.vaults_read = self.vaults_read
         return model_context
 
+    def for_owners_rules(self) -> Self:
+        """Return a context for reading rules that bind every run, whoever starts it, and that no output may quote.
+
+        It reads private pages and every folder. For a model, it reads private pages only if those may go there.
+        """
+        sees_private = self.model is None or self.model.may_read_private
+        delegate = replace(self._delegate, sees_private=sees_private, folders=None)
+        return type(self)(self._outer_call, delegate, self.model)
+
     def search(
         self,
         query: str,

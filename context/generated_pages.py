@@ -107,6 +107,8 @@ def render_journal(call: Call, db: TenantSession, iso_date: str) -> Iterator[str
         yield f"\n## {collapse_whitespace(source or 'Notes')}\n"
         for event in source_events:
             labels = [f"{event.at.astimezone(time_zone):%H:%M}", event.type, event.actor]
+            if event.agent:
+                labels.append(f"recorded by {event.agent}")
             yield format_list_item(" · ".join(filter(None, labels)), event.text)
     if len(events) > _MAX_ENTRIES:
         yield f"\nThis shows the day's first {_MAX_ENTRIES:,} events. memory.list has them all."

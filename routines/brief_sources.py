@@ -6,6 +6,7 @@ have. The personal pages that a brief draws on are linked to the brief itself, s
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
+from itertools import chain
 from typing import Any
 
 from sqlalchemy import ColumnElement
@@ -17,7 +18,7 @@ from memory.provenance import BRIEF, Link
 from recall.citations import CitedText, Source
 from routines.models import Brief
 from routines.sections import Line, Section, list_heading_sources, merge_lines
-from routines.source_tracing import PAGE, SourceTracer
+from routines.source_tracing import PAGE, SourceTracer, load_privacy
 
 LOST_HEADING = "Untitled"
 
@@ -46,6 +47,7 @@ def fill_brief(
     tracer = SourceTracer(db, brief.owner_id, parts.values())
     links_by_part: dict[str, list[Link]] = {brief.id: []}
     lost_ids = set()
+    traces = {}
     for part_id, part in parts.items():
         trace = tracer.trace(part)
         is_reworded = any(link.source_id in reworded_ids for link in trace.links)
@@ -54,11 +56,35 @@ def fill_brief(
             continue
         # A page that has just been deleted may have been private.
         brief.private = brief.private or trace.is_private or (trace.lacks_page and may_be_private)
+        traces[part_id] = trace
         links_by_part[part_id] = [link for link in trace.links if link.source_kind != PAGE]
         links_by_part[brief.id] += [link for link in trace.links if link.source_kind == PAGE]
 
     _drop_parts(brief, lost_ids)
+    for part_id, stored_part in _list_stored_parts(brief):
+        trace = traces[part_id]
+        stored_part["private"] = trace.is_private or trace.lacks_page
+        stored_part["pages"] = [link.source_id for link in trace.links if link.source_kind == PAGE]
     return {part_id: links_by_part[part_id] for part_id in _list_part_ids(brief) if links_by_part.get(part_id)}
+
+
+def copy_shared_parts(db: TenantSession, brief: Brief) -> Brief:
+    """Return an unsaved copy of a brief without the parts that drew on anything that was private then, or is now."""
+    stored_parts = _list_stored_parts(brief)
+    links_by_part = provenance.load_links(db, [part_id for part_id, _ in stored_parts])
+    for part_id, stored_part in stored_parts:
+        links_by_part[part_id] += [Link(PAGE, path) for path in stored_part.get("pages", ())]
+    privacy = load_privacy(db, brief.owner_id, chain.from_iterable(links_by_part.values()))
+
+    private_ids = set()
+    for part_id, stored_part in stored_parts:
+        # An earlier release did not record each part's privacy, and a source that is gone may have been private.
+        was_private = stored_part.get("private", brief.private)
+        if was_private or any(privacy.get(link, True) for link in links_by_part[part_id]):
+            private_ids.add(part_id)
+    shared = Brief(**brief.model_dump())
+    _drop_parts(shared, private_ids)
+    return shared
 
 
 def save_brief(db: TenantSession, brief: Brief, links_by_part: dict[str, list[Link]]) -> None:
@@ -121,6 +147,14 @@ def _drop_parts(brief: Brief, part_ids: Collection[str]) -> None:
     if _get_summary_id(brief) in part_ids:
         brief.summary = []
         brief.inputs = None
+
+
+def _list_stored_parts(brief: Brief) -> list[tuple[str, dict[str, Any]]]:
+    """Return each heading, line and statement of the summary, with the id of the part that it belongs to."""
+    stored_parts = [(_get_summary_id(brief), statement) for statement in brief.summary]
+    for section in brief.sections:
+        stored_parts += [(part["id"], part) for part in (section, *section["lines"]) if "id" in part]
+    return stored_parts
 
 
 def _list_part_ids(brief: Brief) -> list[str]:

@@ -49,6 +49,11 @@ def find_owner_channels(call: Call) -> dict[str, Channel]:
     return find_channels(call.runtime.settings, call.caller.org_slug, team)
 
 
+def may_get_private(settings: Settings, channel: Channel) -> bool:
+    """Return whether private items may be sent to a channel. As for a model, it must be in the server's zone."""
+    return channel.zone == settings.zone
+
+
 def validate_channel_choice(call: Call, name: str) -> str | None:
     """Return the name to store for a routine's channel, or None for `none`. Raise `Invalid` for an unusable channel."""
     if name == NO_CHANNEL:

@@ -60,7 +60,7 @@ class SourceTracer:
         self._origins = provenance.trace_origins(db, links)
         for origins in self._origins.values():
             links.update(origins)
-        self._privacy = _load_privacy(db, store_id, links)
+        self._privacy = load_privacy(db, store_id, links)
 
     def trace(self, line: Line) -> Trace:
         """Return the links of a line to what it draws on, and to all that those derive from."""
@@ -92,7 +92,7 @@ def _is_written_personal_page(source: Source) -> bool:
     return source.origin == PAGE and source.vault == PERSONAL_VAULT and not generated.is_generated(source.path or "")
 
 
-def _load_privacy(db: TenantSession, store_id: str, links: Iterable[Link]) -> dict[Link, bool]:
+def load_privacy(db: TenantSession, store_id: str, links: Iterable[Link]) -> dict[Link, bool]:
     """Return whether each link's source is private, leaving out the sources that are gone."""
     ids_by_kind = defaultdict(list)
     for link in links:

@@ -213,10 +213,12 @@ def _find_operation(request: Request) -> AnyOperation:
 
 
 def _build_token_error(call: Call) -> Unauthenticated:
-    """Build the error for a known token that does not work. A client learns from it since when the token has not."""
-    if call.caller.ended_at is None:
+    """Build the error for a token that has ended. It tells a client which queued turns it may still send."""
+    caller = call.caller
+    if caller.ended_at is None:
         return Unauthenticated(_BAD_TOKEN)
-    return Unauthenticated(_BAD_TOKEN, ended_seconds_ago=(call.now - call.caller.ended_at).total_seconds())
+    seconds = (call.now - caller.ended_at).total_seconds()
+    return Unauthenticated(_BAD_TOKEN, ended_seconds_ago=seconds, has_read_private=caller.has_read_private)
 
 
 def _find_error_code(error: Exception) -> str:

@@ -158,6 +158,7 @@ class ChannelEntry(TypedDict):
     name: str
     zone: str
     content: bool
+    private: bool
 
 
 class ChannelsListReply(TypedDict):
@@ -1410,6 +1411,7 @@ class Turn(TypedDict):
     id: str
     at: str
     actor: str | None
+    agent: str | None
     text: str
     private: bool
     level: int | None

@@ -47,15 +47,19 @@ def get_path(agent: str) -> Path:
     return files.get_config_folder() / "agents" / f"{agent}{suffix}.json"
 
 
-def save(agent: str, url: str, token: str, owner: str) -> None:
-    """Write the agent's connection file.
+def get_state_folder(agent: str, url: str, owner: str) -> Path:
+    """Return the state folder for an agent of one person on one server.
 
-    The state folder is named after the owner and not the token, so spooled turns outlive a token and are never sent to
-    another person's memory.
+    It is named after the owner and not the token, so spooled turns outlive a token and are never sent to another
+    person's memory.
     """
-    state_folder = files.get_state_folder() / agent / digest(url, owner)
+    return files.get_state_folder() / agent / digest(url, owner)
+
+
+def save(path: Path, url: str, token: str, state_folder: Path) -> None:
+    """Write a connection file."""
     content = json.dumps({"url": url, "token": token, "state": str(state_folder)})
-    files.write_atomically(get_path(agent), content.encode())
+    files.write_atomically(path, content.encode())
 
 
 def read(path: Path) -> Connection:

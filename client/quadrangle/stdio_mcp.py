@@ -14,6 +14,7 @@ from concurrent.futures import ThreadPoolExecutor
 from quadrangle.client import Client
 from quadrangle.errors import QuadrangleError, parse_reply
 from quadrangle.json_values import JsonObject, as_object
+from quadrangle.other_programs import check_mcp_client
 
 _MAX_CONCURRENT_REQUESTS = 8
 _PARSE_ERROR = -32700
@@ -24,10 +25,15 @@ _NAME_PARAMETERS = {"tools/call": "name", "prompts/get": "name", "resources/read
 
 
 class McpBridge:
-    """A relay between an MCP client on standard input and output and the server's HTTP endpoint."""
+    """A relay between an MCP client on standard input and output and the server's HTTP endpoint.
 
-    def __init__(self, client: Client, *, all_tools: bool = False) -> None:
+    With `for_one_agent`, the token was made for one agent, and nothing is relayed once the client has named another.
+    """
+
+    def __init__(self, client: Client, *, all_tools: bool = False, for_one_agent: bool = False) -> None:
         self._client = client
+        self._for_one_agent = for_one_agent
+        self._refusal: QuadrangleError | None = None
         self._path = "/mcp?tools=all" if all_tools else "/mcp"
         self._negotiated_version: str | None = None
         self._output_lock = threading.Lock()
@@ -52,11 +58,14 @@ class McpBridge:
                     cancelled_id = as_object(message.get("params")).get("requestId")
                     self._pending_ids.discard(repr(cancelled_id))
                 elif "id" in message and "method" in message:
+                    self._check_client(message)
                     self._pending_ids.add(repr(message["id"]))
                     workers.submit(self._relay, message)
 
     def send_request(self, request: JsonObject) -> JsonObject:
         """Send one JSON-RPC request to the server and return the reply, which describes the error if the call fails."""
+        if self._refusal:
+            return _build_failure_reply(request, self._refusal)
         try:
             response = self._client.post(self._path, request, self._build_headers(request))
             content_type = response.headers.get("content-type")
@@ -68,6 +77,15 @@ class McpBridge:
         if request["method"] == "initialize":
             self._negotiated_version = reply.get("result", {}).get("protocolVersion")
         return {**reply, "id": request["id"]}
+
+    def _check_client(self, request: JsonObject) -> None:
+        """Refuse this request and all later ones if it shows that the token is not the client's own."""
+        if not self._for_one_agent:
+            return
+        try:
+            check_mcp_client(request)
+        except QuadrangleError as error:
+            self._refusal = error
 
     def _relay(self, request: JsonObject) -> None:
         """Send a request and write its reply, skipping whichever steps remain once the request is cancelled."""

@@ -71,6 +71,7 @@ class Turn(Output):
     id: str = Field(description="The event's id.")
     at: datetime
     actor: str | None
+    agent: str | None = Field(description="The name of the agent token that recorded the event.")
     text: str
     private: bool
     level: int | None = Field(description="A heading's level, from 1.")
@@ -236,7 +237,14 @@ def _build_turn(event: Event) -> Turn:
         level = _read_nesting(event, "level") or 1
     depth = _read_nesting(event, "depth")
     return Turn(
-        id=event.id, at=event.at, actor=event.actor, text=event.text, private=event.private, level=level, depth=depth
+        id=event.id,
+        at=event.at,
+        actor=event.actor,
+        agent=event.agent,
+        text=event.text,
+        private=event.private,
+        level=level,
+        depth=depth,
     )
 
 

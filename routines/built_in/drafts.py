@@ -219,7 +219,7 @@ def _word_update(model_context: RoutineContext | None, decision: DecisionEntry, 
     statements = grounding.write_grounded_statements(
         model_context.model, "draft-proposals", load_prompt("draft-proposals"), sources, request=rules.text
     )
-    if not statements:
+    if not statements or any(rules.is_revealed_by(statement.text, sources) for statement in statements):
         return _Update(decision.text, [])
     return _Update(" ".join(statement.text for statement in statements), rules.learned_ids)
 

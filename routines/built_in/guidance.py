@@ -1,6 +1,7 @@
 """Standing guidance for drafts: the lines that the retrospective has learned, and the person's own page."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -8,8 +9,11 @@ from core.errors import NotFound
 from core.text import excerpt
 from policy.caller import PERSONAL_VAULT
 from proposals.operations.reading import ProposalEntry, list_proposals
+from recall.citations import CitedText
+from recall.terms import content_terms
 from routines.context import RoutineContext
 from routines.operations.guidance import GuidanceEntry, list_guidance
+from vaults import pages
 from vaults.operations.history import get_page_diff
 from vaults.operations.pages import get_page
 
@@ -24,10 +28,18 @@ _ADDED_DIFF_LINE = re.compile(r"^\+(.*)", re.MULTILINE)
 
 
 class ModelRules(NamedTuple):
-    """The guidance that a model is given, and the ids of the learned lines in it."""
+    """The guidance that a model is given, the ids of the learned lines in it, and the terms of a private page in it."""
 
     text: str
     learned_ids: list[str]
+    private_terms: set[str]
+
+    def is_revealed_by(self, statement: str, sources: Sequence[CitedText]) -> bool:
+        """Return whether a model's statement has a word that it can only have taken from private guidance."""
+        terms = self.private_terms.intersection(content_terms(statement))
+        for source in sources:
+            terms.difference_update(content_terms(source.text))
+        return bool(terms)
 
 
 @dataclass(frozen=True)
@@ -42,12 +54,13 @@ class Guidance:
 
     @classmethod
     def load(cls, context: RoutineContext) -> "Guidance":
-        """Read the owner's guidance. A missing or hidden page counts as empty."""
+        """Read the owner's guidance. A missing page counts as empty, as does one that a model may not get."""
         learned = list(context.call_paged(list_guidance, newest_first=True))[::-1]
         try:
-            return cls(learned, context.call(get_page, vault=PERSONAL_VAULT, path=GUIDANCE_PATH).content)
+            page = context.for_owners_rules().call(get_page, vault=PERSONAL_VAULT, path=GUIDANCE_PATH)
         except NotFound:
             return cls(learned, page_text="")
+        return cls(learned, page.content)
 
     @property
     def text(self) -> str:
@@ -84,7 +97,9 @@ class Guidance:
             reference = format_review_reference(proposal)
             if reference in rules:
                 rules = rules.replace(reference, _describe_review(context, proposal))
-        return ModelRules(rules.rstrip(), learned_ids)
+        is_page_private = pages.parse(GUIDANCE_PATH, self.page_text).private
+        private_terms = set(content_terms(self.page_text)) if is_page_private else set()
+        return ModelRules(rules.rstrip(), learned_ids, private_terms)
 
 
 def format_review_reference(proposal: ProposalEntry) -> str:

@@ -1,5 +1,7 @@
 """The operations that list and test channels, and that send a scheduled run's brief to its routine's channel."""
 
+from contextlib import suppress
+from dataclasses import replace
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
@@ -16,15 +18,18 @@ from policy.caller import Delegate
 from policy.feature import make_job_id, parse_job_subject
 from policy.operation import operation
 from policy.resources import administration, own_store_or_team
-from routines import channels
+from routines import brief_sources, channels
+from routines.briefs import render_brief
 from routines.definitions import get_definition
-from routines.models import Routine, Run
-from routines.operations.inbox import get_brief
+from routines.models import Brief, Routine, Run
+from routines.operations.inbox import BriefEntry, get_brief
 from tenancy.directory.roster import find_team_slug
 from tenancy.models import Organization, Person
 
 RETRY_INTERVAL = timedelta(minutes=10)
 RETRY_PERIOD = timedelta(hours=1)
+
+_PRIVATE_NOTICE = "What is private is only in Quadrangle."
 
 
 class OneChannel(ForOwnerOrTeam, ByName):
@@ -35,6 +40,7 @@ class ChannelEntry(Output):
     name: str
     zone: str
     content: bool = Field(description="False if the vault's content may not go to this zone, so only links are sent.")
+    private: bool = Field(description="False if the lines of a brief that draw on private items are left out.")
 
 
 class _Message(NamedTuple):
@@ -51,7 +57,9 @@ def list_channels(call: Call, args: ForOwnerOrTeam) -> Listing[ChannelEntry]:
     """List the e-mail and chat channels that the operator has registered for you, or for a team."""
     entries = []
     for name, channel in channels.find_owner_channels(call).items():
-        entries.append(ChannelEntry(name=name, zone=channel.zone, content=channel.zone in call.store.zones))
+        gets_content = channel.zone in call.store.zones
+        gets_private = gets_content and channels.may_get_private(call.runtime.settings, channel)
+        entries.append(ChannelEntry(name=name, zone=channel.zone, content=gets_content, private=gets_private))
     return Listing(items=entries)
 
 
@@ -121,18 +129,36 @@ def _finish_delivery(call: Call, run: Run, delivery: str) -> None:
 
 
 def _compose_message(call: Call, run: Run, routine: Routine, team: str | None, channel: Channel) -> _Message:
-    """Return the message for a run: its brief, or only a link if the brief cannot be read in the channel's zone.
+    """Return the message for a run: its brief, or only a link if none of the brief may go to the channel.
 
     A message with only a link holds no stored text, not even the name of a custom routine.
     """
     path = f"/teams/{team}/routines" if team else "/today/inbox"
     link = call.runtime.settings.url + path
     failure_notice = "" if run.outcome == "ok" else "It failed, and its page says why. "
-    delegate = Delegate(call.caller.org_id, run.owner_id, f"channel {routine.channel}", channel.zone)
-    try:
-        brief = call.call_as(delegate, get_brief, id=run.id, team=team)
-    except (Residency, NotFound):
+    brief = _read_brief_for_channel(call, run, team, channel)
+    if brief is None:
         title = get_definition(routine).title if routine.prompt is None else "A routine of yours"
         return _Message(delivery="link", title=title, text=f"{failure_notice}Read it in Quadrangle: ", link=link)
     text_below_title = brief.text.partition("\n")[2].strip()
     return _Message(delivery="sent", title=brief.title, text=f"{text_below_title}\n\n{failure_notice}", link=link)
+
+
+def _read_brief_for_channel(call: Call, run: Run, team: str | None, channel: Channel) -> BriefEntry | None:
+    """Return as much of a run's brief as may go to a channel, or None if that is nothing."""
+    delegate = Delegate(call.caller.org_id, run.owner_id, "channel", channel.zone)
+    try:
+        whole = call.call_as(delegate, get_brief, id=run.id, team=team)
+    except (Residency, NotFound):
+        return None
+    if team or channels.may_get_private(call.runtime.settings, channel):
+        return whole
+    with suppress(NotFound):
+        return call.call_as(replace(delegate, sees_private=False), get_brief, id=run.id)
+
+    with call.read() as db:
+        stored_brief = db.get(Brief, run.id)
+        shared_brief = brief_sources.copy_shared_parts(db, stored_brief) if stored_brief else None
+    if shared_brief is None or not shared_brief.sections:
+        return None
+    return whole.model_copy(update={"text": f"{render_brief(shared_brief).text}\n{_PRIVATE_NOTICE}"})

@@ -108,7 +108,7 @@ def test_doctor_reports_a_missing_skill_and_only_notes_an_edited_one(campus, qua
 
 def test_the_skill_stays_while_another_profile_of_codex_is_connected(home, monkeypatch):
     connect("codex")
-    connection.save("codex", "http://127.0.0.1", "qda_none", "mia")
+    connection.save(connection.get_path("codex"), "http://127.0.0.1", "qda_none", home / "state")
     monkeypatch.setenv("CODEX_HOME", str(home / "work"))
     connect("codex")
     installation.apply_settings("codex", None)

@@ -80,3 +80,33 @@ def test_a_model_gets_as_many_lines_as_fit_its_context(start, snapshot, model):
     small, large = [message(request, "user").count("Tansy note") for request in model.requests]
     assert 0 < small < 10
     assert large == 10
+
+
+PRIVATE_GUIDANCE = "---\nprivate: true\n---\n- Write like a heron.\n"
+
+
+def draft_with_private_guidance(person):
+    """Run the drafting routine with a private page of guidance, and return what its draft adds."""
+    person("pages.put", vault="me", path="Guidance.md", content=PRIVATE_GUIDANCE)
+    person("memory.record", events=[{"text": "We decided to restart the VPN nightly."}])
+    run(person, "draft-proposals")
+    [draft] = person.listed("proposals.list", team="platform")
+    return draft["diff"]
+
+
+@pytest.mark.parametrize(("ending", "is_kept"), [("", True), (", like a heron", False)])
+def test_a_local_model_gets_private_guidance_and_its_wording_is_kept_unless_it_repeats_that(
+    mia, model, ending, is_kept
+):
+    model.reply = claiming((f"Restart the VPN nightly{ending}.", 1, "restart the VPN nightly"))
+    diff = draft_with_private_guidance(mia)
+    assert "heron" in model.read
+    assert "heron" not in diff
+    assert ("Restart the VPN nightly" in diff) == is_kept
+
+
+def test_a_cloud_model_gets_no_private_guidance(start, snapshot, model):
+    server = start(models={"hosted": model.endpoint(zone="cloud")}, default_model="hosted")
+    draft_with_private_guidance(snapshot.campus.on(server).mia)
+    assert "nightly" in model.read
+    assert "heron" not in model.read

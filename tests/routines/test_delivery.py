@@ -9,7 +9,7 @@ from pydantic import ValidationError
 
 from core.settings import Settings
 from tests.support.campus import PAGE, TEXT
-from tests.support.rhythm import none_scheduled, pass_time
+from tests.support.rhythm import follow, none_scheduled, pass_time
 from tests.support.sites import Site
 
 
@@ -21,6 +21,7 @@ def chat(start, snapshot):
         hook = site.url.replace("http", "json")
         channels = {
             "chat": {"url": f"{hook}/person?:to={{email}}", "zone": "cloud"},
+            "desk": {"url": f"{hook}/person?:to={{email}}", "zone": "on-prem"},
             "room": {"url": f"{hook}/room", "zone": "cloud", "teams": ["north/platform"]},
         }
         server = start(channels=channels)
@@ -130,3 +131,47 @@ def test_mail_reaches_the_person_and_stored_markup_stays_text(start, snapshot):
     assert message["Subject"] == "Evening wrap"
     assert message.get_content_type() == "text/plain"
     assert "<img src=x> at the café" in message.get_content()
+
+
+def wrap_up_day(chat):
+    """Send Mia's evening wrap to her chat, and return the message."""
+    chat.mia("routines.update", name="evening-wrap", channel="chat")
+    [message] = messages_during(chat, hours=13)
+    return message["message"]
+
+
+def test_a_channel_outside_the_servers_zone_gets_a_brief_without_its_private_lines(chat):
+    notes = ["We decided to give Otto a sneezewort plan. #1on1", "We decided to use WireGuard.", "Buy yarrow. #private"]
+    chat.mia("memory.record", events=[{"text": text} for text in notes])
+    assert wrap_up_day(chat) == (
+        "## Decided\n\n- We decided to use WireGuard.\n\nWhat is private is only in Quadrangle.\n\n"
+        f"{chat.server.url}/today/inbox"
+    )
+    assert "sneezewort" in str(chat.mia.listed("inbox.list"))
+    gets_private = {channel["name"]: channel["private"] for channel in chat.mia.listed("channels.list")}
+    assert gets_private == {"chat": False, "desk": True}
+
+
+def test_a_brief_that_is_all_private_is_sent_as_a_link(chat):
+    chat.mia("memory.record", events=[{"text": "Buy yarrow. #private"}])
+    assert wrap_up_day(chat) == f"Read it in Quadrangle: {chat.server.url}/today/inbox"
+
+
+def test_a_line_that_becomes_private_while_its_message_waits_is_left_out(chat):
+    mia = chat.mia
+    mia("memory.record", events=[{"text": text, "type": "decision"} for text in ("Use WireGuard.", "Buy yarrow.")])
+    follow(mia, "Order the sneezewort.", type="decision")
+    chat.site.interruptions = {0: (500, {})}
+    assert "sneezewort" in wrap_up_day(chat)
+    follow(mia, "Order the sneezewort.", type="decision", private=True)
+    chat.site.interruptions = {}
+    [message] = messages_during(chat, minutes=10)
+    assert "WireGuard" in message["message"]
+    assert "sneezewort" not in message["message"]
+
+
+def test_a_channel_in_the_servers_zone_gets_private_lines(chat):
+    chat.mia("memory.record", events=[{"text": "Buy yarrow. #private"}])
+    chat.mia("routines.update", name="evening-wrap", channel="desk")
+    [message] = messages_during(chat, hours=13)
+    assert "yarrow" in message["message"]

@@ -288,3 +288,13 @@ def test_no_draft_repeats_an_agents_own_or_states_a_decision_that_was_taken_back
     assert "45 days" in drafted
     assert "pager" not in drafted
     assert "Splunk" in drafted
+
+
+def test_a_private_page_of_guidance_is_obeyed_whoever_starts_the_run(campus):
+    mia = campus.mia
+    mia("memory.record", events=[{"text": "We decided to restart the VPN nightly."}])
+    mia("pages.put", vault="me", path="Guidance.md", content="#private\n\n- Do not draft for platform/runbooks.\n")
+    for caller in (mia, mia.agent(), mia.agent(folders=["runbooks"])):
+        assert "Nothing to report" in run(caller, "draft-proposals")
+    mia("pages.put", vault="me", path="Guidance.md", content="#private\n")
+    assert "nightly" in run(mia.agent(), "draft-proposals")

@@ -138,6 +138,8 @@ def _check_server(client: Client, agent_connection: Connection, connect_command:
         return
     sees = "sees" if me["sees_private"] else "does not see"
     yield "ok", f"Works for {me['email']} in the zone {me['zone']}, and {sees} private items."
+    if me["has_read_private"]:
+        yield "note", f"It has read something private, so all that it records is private. See {client.url}/tokens."
     withheld_teams = [team["team"] for team in me["teams"] if me["zone"] not in team["zones"]]
     if withheld_teams:
         yield "note", f"These teams' pages may not reach its zone: {', '.join(withheld_teams)}."

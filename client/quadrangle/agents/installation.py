@@ -1,19 +1,15 @@
 """The steps that connect and disconnect an agent: issuing and revoking its token, and changing its settings."""
 
-from contextlib import suppress
 from dataclasses import dataclass
 from typing import NamedTuple
 
 from quadrangle import agents, connection
-from quadrangle.agents import hermes
+from quadrangle.agents import hermes, retirement
 from quadrangle.agents.settings import AgentCommands
 from quadrangle.api import MeGetReply
 from quadrangle.client import Client
 from quadrangle.connection import AGENT_NAMES
 from quadrangle.errors import QuadrangleError
-from quadrangle.hooks.spool import Spool
-
-_TIMEOUT_SECONDS = 10
 
 
 @dataclass(frozen=True)
@@ -57,13 +53,16 @@ def require_allowed_zone(agent: str, zone: str, me: MeGetReply) -> None:
 
 
 def issue_token(agent: str, person_client: Client, me: MeGetReply, access: TokenAccess) -> None:
-    """Create and save a new token for the agent, and then try to revoke its previous token."""
-    previous_client = _create_agent_client(agent)
+    """Create a new token for the agent, retire its previous one, and save the new one.
+
+    The new token sends only those waiting turns that are known to have been typed while an earlier token worked.
+    """
+    path = connection.get_path(agent)
+    state_folder = connection.get_state_folder(agent, person_client.url, f"{me['org']} {me['email']}")
     token = person_client.tokens.create(name=AGENT_NAMES[agent], kind="agent", zone=access.zone, private=access.private)
-    connection.save(agent, person_client.url, token["token"], owner=f"{me['org']} {me['email']}")
-    if previous_client:
-        with suppress(QuadrangleError):
-            previous_client.tokens.surrender()
+    retirement.retire(path)
+    retirement.settle_waiting_turns(state_folder)
+    connection.save(path, person_client.url, token["token"], state_folder)
 
 
 def apply_settings(agent: str, commands: AgentCommands | None) -> None:
@@ -81,19 +80,7 @@ def apply_settings(agent: str, commands: AgentCommands | None) -> None:
 def revoke_token(agent: str) -> list[str]:
     """Deliver the agent's spool, revoke its token and delete its connection file. Return notes on what failed."""
     path = connection.get_path(agent)
-    notes = []
-    client = _create_agent_client(agent)
-    if client:
-        spool = Spool(connection.read(path).state_folder)
-        with suppress(QuadrangleError):
-            spool.deliver(client.call)
-        try:
-            client.tokens.surrender()
-        except QuadrangleError as error:
-            if error.code != "unauthenticated":
-                notes.append(f"Its token could not be revoked. Do that at {client.url}/tokens.")
-        if spool.list_pending():
-            notes.append(f"Some turns were not sent. They stay in {spool.folder} until you connect again.")
+    notes = retirement.retire(path)
     path.unlink(missing_ok=True)
     return notes
 
@@ -102,6 +89,6 @@ def _create_agent_client(agent: str) -> Client | None:
     """Return a client with the agent's saved token, or None if the agent has no usable connection file."""
     try:
         saved = connection.read(connection.get_path(agent))
-        return Client(saved.url, saved.token, timeout=_TIMEOUT_SECONDS)
+        return Client(saved.url, saved.token, timeout=retirement.TIMEOUT_SECONDS)
     except QuadrangleError:
         return None

@@ -84,7 +84,7 @@ def _ask_for_access(agent: str, me: MeGetReply, zone: str | None, private: bool 
         zone = ask_choice(f"Where does {name}'s model run?", sorted({*me["org_zones"], default_zone}), default_zone)
     if private is None:
         print_notice(
-            "Mail and one-to-one meetings are private. An agent's replies after reading such items are private too."
+            "Mail and one-to-one meetings are private. Once an agent has read such an item, all that it records is too."
         )
         private = confirm(f"May {name} see your private items?", default=False)
     return zone, private
@@ -185,7 +185,8 @@ def mcp(connection_file: Path | None, all_tools: bool) -> None:
         raise QuadrangleError(
             "forbidden", "Your login is not for an agent. Run `quadrangle connect`, or set QUADRANGLE_TOKEN."
         )
-    McpBridge(Client(credentials.url, credentials.token), all_tools=all_tools).serve()
+    client = Client(credentials.url, credentials.token)
+    McpBridge(client, all_tools=all_tools, for_one_agent=connection_file is not None).serve()
 
 
 @click.command(cls=Command)

@@ -68,7 +68,10 @@ def search(words: tuple[str, ...], scope: tuple[str, ...], **filters: Any) -> No
 
 def _format_hit(client: Client, hit: Hit) -> str:
     """Return a search hit as where it comes from and an excerpt, or as an extracted item with its status and quote."""
+    agent = None
     with suppress_error_codes("not_found"):
+        if hit["origin"] == "event":
+            agent = client.call_with_retry("memory.get", id=hit["id"])["agent"]
         if hit["origin"] == "decision":
             return format_decision(client.call_with_retry("decisions.get", id=hit["id"]))
         if hit["origin"] == "commitment":
@@ -77,7 +80,7 @@ def _format_hit(client: Client, hit: Hit) -> str:
         heading = f"{hit['vault']} {hit['path']}"
     else:
         day = (hit["at"] or "")[: len("YYYY-MM-DD")]
-        details = (hit["origin"], day, hit["id"], hit["source"], hit["actor"])
+        details = (hit["origin"], day, hit["id"], hit["source"], hit["actor"], agent and f"recorded by {agent}")
         heading = collapse_whitespace(" ".join(filter(None, details)))
     excerpt = collapse_whitespace(hit["text"])
     if len(excerpt) > _MAX_EXCERPT_CHARACTERS:

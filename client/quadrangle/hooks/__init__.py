@@ -12,13 +12,14 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NoReturn
 
-from quadrangle import connection
+from quadrangle import connection, other_programs
 from quadrangle.connection import AGENT_NAMES, Connection
 from quadrangle.errors import QuadrangleError
 from quadrangle.exclusions import Exclusions
 from quadrangle.hooks import payloads
 from quadrangle.hooks.handler import HookHandler
 from quadrangle.hooks.transport import HookClient
+from quadrangle.json_values import as_object
 
 # The first two waits and Python's start add up to less than a second. Only a healthy server gets the third wait.
 _INITIAL_WAIT_SECONDS = 0.25
@@ -46,7 +47,9 @@ def main(arguments: list[str]) -> NoReturn:
 def _run_hook(arguments: list[str]) -> None:
     """Read the agent's input, capture the turn, call the server and print the agent's output."""
     agent, agent_connection = _parse_arguments(arguments)
-    hook_input = payloads.parse_input(agent, json.loads(sys.stdin.buffer.read()))
+    payload = json.loads(sys.stdin.buffer.read())
+    other_programs.check_hook_caller(agent, as_object(payload))
+    hook_input = payloads.parse_input(agent, payload)
     if hook_input is None:
         return
     handler = HookHandler(agent, agent_connection, hook_input)
@@ -82,8 +85,8 @@ def _build_warning(agent: str, error: QuadrangleError | None) -> str | None:
     if error.code != "unauthenticated":
         return f"{error} Run `quadrangle doctor`."
     return (
-        f"This agent's token is revoked or expired, so its turns wait on this computer. `quadrangle connect {agent}` "
-        f"sends them, `quadrangle disconnect {agent}` stops keeping more, and `quadrangle doctor` says where they are."
+        "This agent's token is revoked or expired, so nothing is recorded. "
+        f"Run `quadrangle connect {agent}` to record again, or `quadrangle doctor` to learn more."
     )
 
 

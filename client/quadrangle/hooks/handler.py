@@ -2,6 +2,7 @@
 
 import json
 import threading
+import time
 from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
@@ -14,7 +15,7 @@ from quadrangle.events import build_events, digest, sanitize_text
 from quadrangle.exclusions import Exclusions
 from quadrangle.hooks.payloads import HookInput
 from quadrangle.hooks.sessions import SessionState, claim_abandoned_sessions
-from quadrangle.hooks.spool import Spool
+from quadrangle.hooks.spool import Spool, find_token_end
 from quadrangle.hooks.transport import HookClient
 from quadrangle.json_values import JsonObject
 
@@ -41,6 +42,7 @@ class HookHandler:
         self._session = SessionState(agent, connection.state_folder, hook_input.session, project_folder)
         self._project = _find_project(project_folder)
         self._now = datetime.now(UTC).isoformat()
+        self._started_ns = time.time_ns()
         self._has_backlog = False
         self._context_packet: JsonObject | None = None
         self._jobs_notice = ""
@@ -95,6 +97,8 @@ class HookHandler:
                 self.error = error
             except OSError as error:
                 self.error = QuadrangleError("invalid", str(error))
+        if self.error and self.error.code == "unauthenticated":
+            self._spool.discard_since(find_token_end(self.error, self._started_ns))
         if counting:
             counting.join()
 

@@ -20,6 +20,7 @@ from quadrangle.json_values import JsonObject
 CallOperation = Callable[..., object]
 
 _MAX_BATCH_EVENTS = 25
+_NANOSECONDS_PER_SECOND = 10**9
 
 
 class _Entry(NamedTuple):
@@ -32,6 +33,17 @@ class _Entry(NamedTuple):
     def is_recap(self) -> bool:
         """Whether the entry asks for a session's recap."""
         return "recap" in self.content
+
+
+def find_token_end(error: QuadrangleError, asked_at_ns: int) -> int:
+    """Return when a refused token stopped working, by this computer's clock, or 0 if the server does not say.
+
+    The server gives an age, so the two clocks need not agree. Counting from before the request errs on the early side.
+    """
+    seconds = error.problem.get("ended_seconds_ago")
+    if not isinstance(seconds, int | float):
+        return 0
+    return asked_at_ns - int(seconds * _NANOSECONDS_PER_SECOND)
 
 
 class Spool:
@@ -51,7 +63,7 @@ class Spool:
 
     def list_pending(self) -> list[Path]:
         """Return the files that wait to be sent, oldest first."""
-        return sorted(self.folder.glob("[0-9]*.json"))
+        return sorted(self.folder.glob("[0-9]*-*.json"))
 
     def deliver(self, call: CallOperation, max_seconds: float = float("inf")) -> None:
         """Send the pending entries, oldest first, starting no further batch once `max_seconds` have passed."""
@@ -60,6 +72,20 @@ class Spool:
             self._send_batch(call, batch)
             if time.monotonic() > deadline:
                 return
+
+    def discard_since(self, time_ns: int) -> None:
+        """Delete the pending entries that were written at or after a time."""
+        for path in self.list_pending():
+            if int(path.name.partition("-")[0]) >= time_ns:
+                path.unlink(missing_ok=True)
+
+    def make_private(self) -> None:
+        """Mark every pending event as private."""
+        for path in self.list_pending():
+            entry = self._read_entry(path)
+            if entry and not entry.is_recap:
+                event = {**entry.content["event"], "private": True}
+                files.write_atomically(path, json.dumps({"event": event}).encode())
 
     def _write_entry(self, content: JsonObject) -> None:
         """Write an entry to a new file whose name sorts by time."""

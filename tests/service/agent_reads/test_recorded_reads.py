@@ -115,3 +115,11 @@ def test_a_clone_is_recorded_once_and_a_pull_that_brings_nothing_is_not(campus):
     [line] = replay_latest(campus.mia, "git.fetch")
     assert line["origin"] == "vault"
     assert line["vault"] == "platform"
+
+
+def test_an_event_names_its_agent_in_the_api_and_the_journal(campus):
+    mia = campus.mia
+    note(mia.agent(name="Scout"), "The tansy order is late.", session="one")
+    assert [event["agent"] for event in mia.listed("memory.list")] == ["Scout"]
+    assert [turn["agent"] for turn in mia("meetings.get", session="one")["turns"]] == ["Scout"]
+    assert "recorded by Scout" in mia("journal.get")["text"]
