@@ -176,9 +176,7 @@ def test_a_few_turns_of_agents_sessions_bring_no_notice(campus, run_hook, turn_c
 
 @pytest.mark.parametrize("private", [True, False])
 @pytest.mark.parametrize("prompt", ["/quadrangle-read 2", "Please do the waiting jobs."])
-def test_hooks_record_no_reply_about_jobs_and_later_replies_are_as_private_as_the_job(
-    campus, run_hook, prompt, private
-):
+def test_hooks_record_no_reply_about_jobs_and_later_turns_are_as_private_as_the_job(campus, run_hook, prompt, private):
     meet(campus.mia, "budget", *BUDGET_MEETING, private=private, days_ago=30)
     agent = campus.mia.agent(private=True)
     run_hook(agent, "claude-code", "UserPromptSubmit", prompt=prompt)
@@ -187,8 +185,8 @@ def test_hooks_record_no_reply_about_jobs_and_later_replies_are_as_private_as_th
     run_hook(agent, "claude-code", "Stop", last_assistant_message=BUDGET_MEETING[0])
     run_hook(agent, "claude-code", "UserPromptSubmit", prompt="Thanks.")
     run_hook(agent, "claude-code", "Stop", last_assistant_message="You are welcome.")
-    own_words = [] if prompt.startswith("/") else [(prompt, False)]
-    assert list_turns(campus.mia, "claude-code") == [*own_words, ("Thanks.", False), ("You are welcome.", private)]
+    own_words = [] if prompt.startswith("/") else [(prompt, private)]
+    assert list_turns(campus.mia, "claude-code") == [*own_words, ("Thanks.", private), ("You are welcome.", private)]
 
 
 @pytest.mark.parametrize(("name", "expected"), [("quadrangle-read", []), ("deploy", ["/deploy 3", "Done."])])
