@@ -20,7 +20,9 @@ from policy.revocations import Restoration
 from service import worker
 from service.dispatch import Dispatcher
 from service.wiring import build_dispatcher
+from tenancy.directory.roster import has_admin
 from tenancy.lifecycle.operations.replays import record_restoration, replay_revocation
+from tenancy.models import Organization
 from tenancy.zones import count_misplaced_stores
 from vaults.lost_commits import HeadMoved, list_vault_ids
 from vaults.operations.lost_commits import guard_clones
@@ -37,6 +39,7 @@ class CatchUp:
         replayed: The number of repeated entries of each kind.
         foreign: The number of entries of organizations that the copy lacks.
         vaults_with_lost_commits: The number of vaults that had commits after the copy was made.
+        orgs_without_admin: The slugs of the organizations whose only admins joined after the copy was made.
         unwritten_logs: The old logs that could not be told where the log continues.
     """
 
@@ -46,6 +49,7 @@ class CatchUp:
     replayed: Counter[str] = field(default_factory=Counter)
     foreign: int = 0
     vaults_with_lost_commits: int = 0
+    orgs_without_admin: list[str] = field(default_factory=list)
     unwritten_logs: list[Path] = field(default_factory=list)
 
 
@@ -178,6 +182,8 @@ def _replay(dispatcher: Dispatcher, org_id: str, entries: Sequence[LogEntry], re
     with dispatcher.runtime.database.read(org_id) as db:
         if count_misplaced_stores(db, zone):
             raise Residency(f"Since the backup, a store's zones were narrowed to leave out this server's zone, {zone}.")
+        if not has_admin(db):
+            result.orgs_without_admin.append(db.get_one(Organization, org_id).slug)
         store_ids = list(commits_by_store) if result.is_complete else list_vault_ids(db)
     for store_id in store_ids:
         commits = commits_by_store[store_id]

@@ -53,6 +53,7 @@ def recover(
     org: Annotated[str | None, typer.Option(help="Needed if the address is in several organizations.")] = None,
     data: DataOption = None,
     public_url: PublicUrlOption = None,
+    admin: Annotated[bool, typer.Option("--admin", help="Also make them an admin, if a restore left none.")] = False,
 ) -> None:
     """Print a one-time sign-in link for someone who is locked out, and end their password and tokens."""
     settings = load_settings(data=data, public_url=public_url)
@@ -66,7 +67,9 @@ def recover(
         fail(f"No active person in {org or settings.data} has the address {email}.")
     if len(matching_slugs) > 1:
         fail(f"{email} is in several organizations: {', '.join(matching_slugs)}. Choose one with --org.")
-    recovery = dispatcher.operate(ids_by_slug[matching_slugs[0]], organizations.recover_account, email=email)
+    recovery = dispatcher.operate(
+        ids_by_slug[matching_slugs[0]], organizations.recover_account, email=email, admin=admin
+    )
     print(recovery.link)
 
 

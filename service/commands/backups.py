@@ -102,12 +102,15 @@ def _report_catch_up(result: "CatchUp") -> None:
     if result.last_entry_at:
         print(f"Applied the revocation log, whose last entry is of {result.last_entry_at:%Y-%m-%d %H:%M} UTC.")
         print(f"Changes that were logged since, and now hold here too: {result.replayed.total()}.")
+        print("Whoever has set a password since has none now. Let them in with `quadrangle-server recover`.")
     if not (result.last_entry_at and result.is_complete):
         print(
             "WARNING: the revocation log is missing, so what was revoked, removed, forgotten or erased since is back."
         )
     if result.foreign:
         print(f"WARNING: {result.foreign} more are of organizations that this copy lacks.")
+    for slug in result.orgs_without_admin:
+        print(f"WARNING: {slug} has no admin now. Name one with `quadrangle-server recover EMAIL --admin`.")
     for log in result.cut_logs:
         print(f"WARNING: {log} ended in mid-line. If it is a copy that was cut off, what it lacks is back.")
     for log in result.unwritten_logs:

@@ -80,6 +80,11 @@ def deactivate(db: TenantSession, person: Person, now: datetime) -> None:
         person.deactivated_at = now
 
 
+def has_admin(db: TenantSession) -> bool:
+    """Return whether the organization has an active admin, which only a restore can leave it without."""
+    return db.exec(select(Person.id).where(col(Person.admin), col(Person.active))).first() is not None
+
+
 def check_not_last_admin(db: TenantSession, person: Person) -> None:
     """Raise `Conflict` if the person is an admin and no other admin can sign in."""
     other_admins = select(Person).where(

@@ -6,6 +6,7 @@ from datetime import timedelta
 import pytest
 
 from backups.create import back_up
+from core.errors import Conflict
 from service import worker
 from service.restore import restore
 from tests.support import disk
@@ -204,3 +205,19 @@ def test_a_deleted_connector_and_a_deleted_line_of_guidance_stay_deleted(snapsho
     mia = replace(mia, server=serve(target))
     assert [connector["name"] for connector in mia.listed("connectors.list")] == ["kept"]
     assert mia.listed("guidance.list") == [kept_line]
+
+
+def test_the_operator_names_an_admin_only_if_the_restore_left_none(campus, server, file, target, serve):
+    back_up(server.settings, file)
+    successor = campus.admin.invite("Noor Haddad")
+    campus.admin("people.update", email=successor.email, admin=True)
+    successor("people.update", email=campus.admin.email, admin=False)
+
+    assert restore(target, file).catch_up.orgs_without_admin == ["north"]
+    restored = serve(target)
+    campus.on(restored).admin.refused("forbidden", "people.list")
+    restored.operate("north", "people.recover", email=campus.sam.email, admin=True)
+    with pytest.raises(Conflict, match="has an admin"):
+        restored.operate("north", "people.recover", email=campus.mia.email, admin=True)
+    admins = [person["email"] for person in restored.rows()["people"] if person["admin"]]
+    assert sorted(admins) == [campus.stranger.email, campus.sam.email]

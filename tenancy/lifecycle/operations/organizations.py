@@ -4,10 +4,11 @@ from pydantic import Field
 
 from core.errors import Conflict
 from core.schemas import ByEmail, Email, Input, Line, Output, Slug
+from policy import audit
 from policy.call import Call
 from policy.operation import operation
 from policy.resources import administration
-from tenancy.directory.roster import add_person, find_person_by_email, get_active_person
+from tenancy.directory.roster import add_person, find_person_by_email, get_active_person, has_admin
 from tenancy.lifecycle.retention import DEFAULT_RETENTION_DAYS
 from tenancy.models import Organization
 from tenancy.sign_in.credentials import (
@@ -29,6 +30,10 @@ class NewOrganization(Input):
     admin_name: Line | None = None
     password: Password | None = None
     setup: bool = Field(default=False, description="Refuse unless the server is empty, and start a browser sign-in.")
+
+
+class Recovery(ByEmail):
+    admin: bool = Field(default=False, description="Also make the person an admin, if the organization has none.")
 
 
 class FirstAdmin(Output):
@@ -78,8 +83,8 @@ def find_person(call: Call, args: ByEmail) -> PersonLookup:
     return PersonLookup(found=person is not None and person.active)
 
 
-@operation("people.recover", ByEmail, "server.operate", administration, writes=True, only="operator")
-def recover_account(call: Call, args: ByEmail) -> SignInLink:
+@operation("people.recover", Recovery, "server.operate", administration, writes=True, only="operator")
+def recover_account(call: Call, args: Recovery) -> SignInLink:
     """Make a one-time sign-in link for a person who is locked out, and end their password, tokens and links.
 
     Someone else may hold those, such as whoever used the person's invitation.
@@ -92,6 +97,11 @@ def recover_account(call: Call, args: ByEmail) -> SignInLink:
 
     db = call.transaction()
     person = get_active_person(db, args.email)
+    if args.admin:
+        if has_admin(db):
+            raise Conflict("This organization has an admin, who decides its roles.")
+        person.admin = True
+        audit.append_entries(db, [call.audit_entry.model_copy(update={"chain": db.org_id})])
     person.recovered_at = call.now
     person.password_hash = None
     revoke_tokens_and_codes(db, person.id, call.now)
