@@ -15,9 +15,11 @@ from memory.models import Commitment, Decision, Event, Fact, Item
 from memory.provenance import Dependent, Link
 from memory.rewriting import Survivor, plan_rewrite
 from memory.timeline import value_key
-from recall.terms import content_terms
+from recall.terms import content_terms, extract_terms
 
 _OWN_KINDS = ("event", "fact", provenance.TOMBSTONE, *store.TABLES_BY_KIND)
+# What was written from a message stays if an edit only adds to the message.
+_WRITTEN_KINDS = (provenance.BRIEF, provenance.DRAFT, provenance.GUIDANCE)
 _MODEL_EXTRACTORS = ("model:", "agent:")
 _DATE_WORD = re.compile(
     r"\d+|\b(?:(?:to|mon|tues|wednes|thurs|fri|satur|sun)day|tomorrow|tonight|weeks?|months?"
@@ -36,6 +38,11 @@ class EventEdit:
     def removed_terms(self) -> set[str]:
         """The content terms that only the old text has."""
         return set(content_terms(self.event.text)).difference(content_terms(self.new_version.text))
+
+    @cached_property
+    def removes_word(self) -> bool:
+        """Whether the old text has any word, even a stop word, that the new text lacks."""
+        return not set(extract_terms(self.event.text)).issubset(extract_terms(self.new_version.text))
 
     @cached_property
     def removes_date(self) -> bool:
@@ -151,8 +158,10 @@ def _add_consequences(db: TenantSession, plan: DeletionPlan) -> DeletionPlan:
     plan.tombstone_ids = provenance.list_ids(dependents, provenance.TOMBSTONE)
     plan.moved_tombstones = _move_tombstones(db, plan, deleted_event_ids)
 
+    extended_ids = {edit.event.id for edit in edits if not edit.removes_word}
     for dependent in provenance.find_dependents(db, store_id, plan.deleted_ids | plan.reworded_ids):
-        if dependent.kind not in _OWN_KINDS:
+        still_holds = dependent.kind in _WRITTEN_KINDS and dependent.source_ids <= extended_ids
+        if dependent.kind not in _OWN_KINDS and not still_holds:
             plan.dependents.append(dependent)
     return plan
 

@@ -207,6 +207,20 @@ def test_words_that_are_edited_out_of_a_plain_note_during_a_run_are_forgotten_by
     assert "Call the clinic." in run(mia, "evening-wrap")
 
 
+def test_an_edit_that_only_adds_words_leaves_briefs_and_drafts_alone(campus):
+    mia = campus.mia
+    follow(mia, DECISION)
+    run(mia, "evening-wrap")
+    run(mia, "draft-proposals")
+    inbox = read_inbox(mia)
+    [draft] = list_drafts(mia)
+    follow(mia, f"{DECISION} Thanks, all!")
+    assert read_inbox(mia) == inbox
+    assert list_drafts(mia) == [draft]
+    follow(mia, "Thanks, all!")
+    assert "kestrel" not in read_inbox(mia)
+
+
 def test_a_forgotten_prompt_takes_its_guidance_out_of_search_pages_briefs_and_the_disk(campus, server):
     mia = campus.mia
     prompt_id = note(mia, CORRECTION, type="prompt", session="s")
