@@ -158,7 +158,7 @@ def _add_consequences(db: TenantSession, plan: DeletionPlan) -> DeletionPlan:
     plan.tombstone_ids = provenance.list_ids(dependents, provenance.TOMBSTONE)
     plan.moved_tombstones = _move_tombstones(db, plan, deleted_event_ids)
 
-    extended_ids = {edit.event.id for edit in edits if not edit.removes_word}
+    extended_ids = {edit.event.id for edit in plan.edits if not edit.removes_word}
     for dependent in provenance.find_dependents(db, store_id, plan.deleted_ids | plan.reworded_ids):
         still_holds = dependent.kind in _WRITTEN_KINDS and dependent.source_ids <= extended_ids
         if dependent.kind not in _OWN_KINDS and not still_holds:
