@@ -265,7 +265,8 @@ class Provenance(TenantTable, table=True):
     Attributes:
         rank: The link's place among the derived thing's links. The best source comes first.
         derived_kind: What was derived, such as `fact`, `decision` or `brief`.
-        source_kind: `event`, `fact`, a kind of item or `task`, or `page` if `source_id` is a page's path.
+        source_kind: `event`, `fact`, a kind of item or `task`, `proposal`, `page` if `source_id` is a personal page's
+            path, or `page_history` if it is the id under which a purge names a page of any vault.
         quote_start: Where the quoted words start in an event's text. A link that quotes nothing has none.
         quote_hash: The hash of the quoted words, which are not copied.
     """

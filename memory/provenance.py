@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from itertools import chain
 from typing import NamedTuple, Self
 
+from sqlalchemy import ColumnElement
 from sqlalchemy.orm import Bundle
 from sqlmodel import col, delete, func, select
 
@@ -18,6 +19,7 @@ from core.database import TenantSession, in_batches
 from core.ids import new_id
 from memory.models import Event, Provenance
 from policy.call import Call
+from tenancy.models import Store
 
 # The kind of the links that stay after an extracted item is forgotten, so that it is not extracted again.
 TOMBSTONE = "tombstone"
@@ -26,6 +28,9 @@ BRIEF = "brief"
 DRAFT = "draft"
 GUIDANCE = "guidance"
 TASK = "task"
+# The kinds of the sources that a vault's purge can take back.
+PAGE_HISTORY = "page_history"
+PROPOSAL = "proposal"
 
 _PART_SEPARATOR = ":"
 # Forgetting itself follows the links of events and facts, so what rests on one needs no link beyond it.
@@ -213,11 +218,21 @@ def load_links(db: TenantSession, derived_ids: Collection[str]) -> defaultdict[s
 
 def find_dependents(db: TenantSession, store_id: str, source_ids: Collection[str]) -> list[Dependent]:
     """Return what derives directly from any of these sources."""
+    return _find_dependents(db, col(Provenance.store_id) == store_id, source_ids)
+
+
+def find_dependents_in_all_stores(db: TenantSession, source_ids: Collection[str]) -> list[Dependent]:
+    """Return what derives directly from any of these sources, whoever in the organization it belongs to."""
+    # Naming the stores lets the database use its index.
+    return _find_dependents(db, col(Provenance.store_id).in_(select(Store.id)), source_ids)
+
+
+def _find_dependents(db: TenantSession, in_stores: ColumnElement[bool], source_ids: Collection[str]) -> list[Dependent]:
+    """Return what derives directly from any of these sources, in the stores that meet a condition."""
     source_ids_by_dependent = defaultdict(set)
-    query = select(Provenance.derived_kind, Provenance.derived_id, Provenance.source_id)
+    query = select(Provenance.derived_kind, Provenance.derived_id, Provenance.source_id).where(in_stores)
     for batch in in_batches(source_ids):
-        rows = db.exec(query.where(Provenance.store_id == store_id, col(Provenance.source_id).in_(batch)))
-        for kind, derived_id, source_id in rows:
+        for kind, derived_id, source_id in db.exec(query.where(col(Provenance.source_id).in_(batch))):
             source_ids_by_dependent[kind, derived_id].add(source_id)
     return [Dependent(kind, id_, frozenset(ids)) for (kind, id_), ids in source_ids_by_dependent.items()]
 

@@ -14,7 +14,7 @@ from sqlmodel import col, update
 
 from core.database import TenantSession
 from core.errors import Conflict, Invalid
-from core.schemas import Output
+from core.schemas import Input, Output
 from policy.caller import Caller
 from policy.models import IdempotencyRecord
 
@@ -102,6 +102,14 @@ class IdempotencyKey:
         db.add(record)
 
 
+def describe_request(operation_name: str, args: Input) -> str:
+    """Return the text by which a retry is recognized as the same request.
+
+    Defaults are left out, so that a retry is still the same request after an upgrade has added an optional field.
+    """
+    return f"{operation_name} {args.model_dump_json(exclude_defaults=True)}"
+
+
 def _describe_store_access(caller: Caller) -> str:
     """Return text that changes whenever the caller's access to any store changes. Cipher keys depend on this text."""
     descriptions = []
@@ -115,15 +123,14 @@ def reply_lost_error() -> Conflict:
     return Conflict("The first request with this Idempotency-Key took effect, but its reply is no longer kept.")
 
 
-def drop_quoting_replies(db: TenantSession, person_id: str) -> None:
-    """Drop all of a person's stored replies that can hold stored text.
+def drop_quoting_replies(db: TenantSession, person_id: str | None) -> None:
+    """Drop all of a person's stored replies that can hold stored text. None stands for everyone in the organization.
 
     Call this when text is forgotten or becomes private, or when the person loses access to text. Encrypted replies
     cannot be searched, so every reply that might hold the text is dropped. The records stay, so a retry still does not
     repeat its write.
     """
-    db.exec(
-        update(IdempotencyRecord)
-        .where(col(IdempotencyRecord.person_id) == person_id, col(IdempotencyRecord.quotes))
-        .values(reply=None)
-    )
+    statement = update(IdempotencyRecord).where(col(IdempotencyRecord.quotes))
+    if person_id is not None:
+        statement = statement.where(col(IdempotencyRecord.person_id) == person_id)
+    db.exec(statement.values(reply=None))

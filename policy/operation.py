@@ -41,6 +41,7 @@ class Operation(Generic[Fields, Out]):
     agents: bool
     writes: bool
     quotes: bool
+    deletes: bool
     surfaces: frozenset[Surface]
     find_tenant: Callable[[Database, Any], str] | None
     handler: Callable[["Call", Any], Out]
@@ -55,6 +56,7 @@ def operation(
     agents: bool = False,
     writes: bool = False,
     quotes: bool = False,
+    deletes: bool = False,
     only: Surface | None = None,
     tenant: Callable[[Database, Any], str] | None = None,
 ) -> Callable[[Callable[["Call", In], Out]], Operation[Fields, Out]]:
@@ -70,6 +72,7 @@ def operation(
         agents: Whether agent tokens may call the operation, which also makes it an MCP tool.
         writes: Whether the operation changes something, so that an Idempotency-Key applies.
         quotes: Whether a write's reply can hold stored text, so that forgetting must drop the stored reply.
+        deletes: Whether a write can remove its own resource, so that a retry gets the stored reply without it.
         only: The one surface that offers the operation. The default is HTTP and the web pages.
         tenant: Finds the organization from the input, for an operation that needs no token.
     """
@@ -94,6 +97,7 @@ def operation(
             agents=agents,
             writes=writes,
             quotes=quotes,
+            deletes=deletes,
             surfaces=frozenset(surfaces),
             find_tenant=tenant,
             handler=handler,

@@ -31,7 +31,7 @@ FEATURE = Feature(
     event_handlers={
         Push: pushes.handle_push,
         CommitLanded: _handle_commit_landed,
-        PurgeSearch: purging.search_discussions,
+        PurgeSearch: purging.search_proposals,
         SourcesLost: routine_drafts.delete_outdated_drafts,
         SourcesMadePrivate: routine_drafts.delete_outdated_drafts,
         SourceCorrected: routine_drafts.delete_corrected_drafts,

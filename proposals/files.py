@@ -155,9 +155,19 @@ def normalize_line_ends(text: str) -> str:
     return text.replace("\r\n", "\n").rstrip("\n")
 
 
+def make_slug(text: str) -> str:
+    """Return a text in lower case, with a hyphen in place of each run of other characters than letters and digits."""
+    return re.sub(r"[\W_]+", "-", paths.fold(text))
+
+
+def make_topic(text: str) -> str:
+    """Return as much of a text's slug as a file's name has room for."""
+    return make_slug(text)[:_MAX_TOPIC_CHARS].strip("-")
+
+
 def generate_file_names(topic: str, now: datetime) -> Iterator[str]:
     """Yield `proposals/YYYY-MM-DD-topic.md`, and then that name with the suffixes -2, -3 and so on, without end."""
-    slug = re.sub(r"[\W_]+", "-", paths.fold(topic))[:_MAX_TOPIC_CHARS].strip("-") or "page"
+    slug = make_topic(topic) or "page"
     name = f"{paths.PROPOSALS_FOLDER}/{now:%Y-%m-%d}-{slug}"
     yield f"{name}.md"
     for number in count(2):

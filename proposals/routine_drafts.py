@@ -3,6 +3,8 @@
 On a home node the links last until the hub has accepted the proposal, since a refused proposal becomes a draft again.
 """
 
+from collections.abc import Collection
+
 from sqlmodel import select
 
 from core.database import TenantSession
@@ -44,8 +46,12 @@ def delete_corrected_drafts(event: SourceCorrected) -> None:
 
     If the decision is current at the routine's next run, that run drafts it again.
     """
-    db = event.db
-    for draft_id, links in provenance.load_links(db, provenance.list_ids(event.dependents, DRAFT)).items():
+    delete_untouched_drafts(event.db, provenance.list_ids(event.dependents, DRAFT))
+
+
+def delete_untouched_drafts(db: TenantSession, ids: Collection[str]) -> None:
+    """Delete the routine's drafts among `ids` that nobody has edited or submitted, and have them written again."""
+    for draft_id, links in provenance.load_links(db, ids).items():
         draft = db.get(Draft, draft_id)
         if draft is None or draft.state != "draft" or draft.revision > 1 or db.get(Proposal, draft_id) is not None:
             continue

@@ -1,7 +1,7 @@
 """Links each part of a brief to its sources, and takes a part out when it loses one.
 
 A part is a line, a heading, or the model's whole summary. A line or a heading is stored with the `id` that its links
-have. The personal pages that a brief draws on are linked to the brief itself, since only their privacy concerns it.
+have. A personal page's privacy concerns a whole brief, so those pages are also linked to the brief itself.
 """
 
 from collections.abc import Collection, Sequence

@@ -8,6 +8,7 @@ from routines.models import Brief, GuidanceLine, Routine, Run
 from routines.operations import deliveries, drafting, guidance, inbox, jobs, management, mentions, moves, status
 from tenancy.events import StoreDropped
 from vaults.generated import GeneratedPageListing, GeneratedPageRequest
+from vaults.vault import CommitLanded
 
 FEATURE = Feature(
     operations=collect_operations(status, management, inbox, jobs, deliveries, drafting, guidance, mentions, moves),
@@ -23,6 +24,7 @@ FEATURE = Feature(
         SourcesMadePrivate: retraction.hide_private_sources,
         GeneratedPageRequest: learned_guidance.render_page,
         GeneratedPageListing: learned_guidance.list_page,
+        CommitLanded: retraction.retract_purged_sources,
         StoreDropped: retraction.retract_dropped_store,
     },
     replays={

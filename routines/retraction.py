@@ -3,16 +3,20 @@
 from collections import defaultdict
 from collections.abc import Iterable
 
-from sqlmodel import col, delete, select, update
+from sqlalchemy import ColumnElement
+from sqlmodel import col, delete, or_, select, update
 
 from aggregation.models import Signal
 from core.database import TenantSession, in_batches
 from memory import log, provenance
 from memory.models import Event
-from memory.provenance import BRIEF, GUIDANCE, SourcesLost, SourcesMadePrivate
+from memory.provenance import BRIEF, GUIDANCE, Dependent, SourcesLost, SourcesMadePrivate
 from routines import brief_sources, learned_guidance
 from routines.models import Brief, GuidanceLine, Run
 from tenancy.events import StoreDropped
+from tenancy.models import Team
+from vaults.purging import PURGE_NOTE_KEY
+from vaults.vault import CommitLanded
 
 
 def retract_lost_sources(event: SourcesLost) -> None:
@@ -25,18 +29,30 @@ def retract_lost_sources(event: SourcesLost) -> None:
     edited_events = log.load_events(db, event.reworded_ids).values()
     moved_ids = {edited.id for edited in edited_events if edited.source == "calendar"}
 
-    part_ids_by_brief = defaultdict(set)
+    lost_parts = []
     for dependent in event.dependents:
         if dependent.kind == BRIEF and not dependent.source_ids <= moved_ids:
-            part_ids_by_brief[dependent.whole_id].add(dependent.id)
+            lost_parts.append(dependent)
         elif dependent.kind == GUIDANCE:
             learned_guidance.remove_sources(db, dependent.id, dependent.source_ids)
-    for batch in in_batches(part_ids_by_brief):
-        for brief in db.exec(select(Brief).where(col(Brief.id).in_(batch))).all():
-            brief_sources.remove_parts(db, brief, part_ids_by_brief[brief.id])
+    _remove_brief_parts(db, lost_parts)
 
-    _tell_unfinished_runs(db, person_id, set(event.reworded_ids) - moved_ids)
+    _tell_unfinished_runs(db, set(event.reworded_ids) - moved_ids, col(Run.person_id) == person_id)
     _withdraw_signals(db, person_id, event.deleted_events)
+
+
+def retract_purged_sources(event: CommitLanded) -> None:
+    """Remove everyone's lines of briefs and guidance that drew on what a purge changed, if the commit is a purge."""
+    purge = event.notes.get(PURGE_NOTE_KEY)
+    if not purge:
+        return
+    db = event.db
+    dependents = provenance.find_dependents_in_all_stores(db, purge["sources"])
+    _remove_brief_parts(db, [dependent for dependent in dependents if dependent.kind == BRIEF])
+    for line_id in provenance.list_ids(dependents, GUIDANCE):
+        learned_guidance.erase(db, db.get_one(GuidanceLine, line_id))
+    may_read_store = or_(col(Run.person_id) == event.store_id, select(Team).where(Team.id == event.store_id).exists())
+    _tell_unfinished_runs(db, set(purge["sources"]), may_read_store)
 
 
 def hide_private_sources(event: SourcesMadePrivate) -> None:
@@ -58,14 +74,24 @@ def retract_dropped_store(dropped: StoreDropped) -> None:
     db.exec(update(Run).where(col(Run.outcome) == "waiting").values(overtaken=True))
 
 
-def _tell_unfinished_runs(db: TenantSession, person_id: str, reworded_ids: set[str]) -> None:
-    """Record reworded sources on the person's unfinished runs, which may have read the old words.
+def _remove_brief_parts(db: TenantSession, parts: Iterable[Dependent]) -> None:
+    """Take these parts out of their briefs."""
+    part_ids_by_brief = defaultdict(set)
+    for part in parts:
+        part_ids_by_brief[part.whole_id].add(part.id)
+    for batch in in_batches(part_ids_by_brief):
+        for brief in db.exec(select(Brief).where(col(Brief.id).in_(batch))).all():
+            brief_sources.remove_parts(db, brief, part_ids_by_brief[brief.id])
+
+
+def _tell_unfinished_runs(db: TenantSession, reworded_ids: set[str], is_concerned: ColumnElement[bool]) -> None:
+    """Record reworded sources on the unfinished runs that meet a condition, since they may have read the old words.
 
     A run notices by itself that a source is gone.
     """
     if not reworded_ids:
         return
-    for run in db.exec(select(Run).where(Run.person_id == person_id, Run.outcome == "waiting")).all():
+    for run in db.exec(select(Run).where(is_concerned, Run.outcome == "waiting")).all():
         run.reworded_ids = sorted(reworded_ids.union(run.reworded_ids or ()))
 
 

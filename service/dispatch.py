@@ -10,13 +10,13 @@ from opentelemetry.trace import Span
 
 from core.errors import Forbidden, Internal, NotFound, Problem, Unauthenticated, Unavailable
 from core.schemas import Input, Output
-from policy import audit, revocations
+from policy import audit
 from policy.access import HUMANS_ONLY_MESSAGE, check_network, check_residency, check_role
 from policy.audit_heads import AuditHeadWriter
 from policy.call import Call, Runtime
 from policy.caller import Caller, Delegate, Resource
 from policy.feature import AnyOperation
-from policy.idempotency import IdempotencyKey
+from policy.idempotency import IdempotencyKey, describe_request
 from policy.operation import Fields, Operation, Out, Surface
 from policy.rate_limits import ANONYMOUS_RATE
 from service.agent_reads.recording import run_and_record
@@ -98,8 +98,16 @@ class Dispatcher:
                 if not operation.agents and (caller.kind == "agent" or request.surface == "mcp"):
                     raise Forbidden(HUMANS_ONLY_MESSAGE)
                 args = validate(operation.input, request.body)
-                with call.read() as db:
-                    call.resource = operation.load_resource(db, caller, args)
+                try:
+                    with call.read() as db:
+                        call.resource = operation.load_resource(db, caller, args)
+                except NotFound:
+                    # The first attempt of a deletion leaves nothing for its retry to load.
+                    key = _derive_key(operation, call, args, request) if operation.deletes else None
+                    earlier_reply = _find_earlier_reply(operation, call, key)
+                    if earlier_reply is None:
+                        raise
+                    return earlier_reply
                 call.audit_entry.chain = call.resource.chain
                 call.audit_entry.resource = call.resource.id
                 check_role(caller, call.resource, operation.action)
@@ -230,22 +238,32 @@ def _find_error_code(error: Exception) -> str:
     return Internal.code
 
 
-def _run_handler_once(operation: Operation[..., Output], args: Input, request: Request, call: Call) -> Output:
-    """Run the handler, or return the stored reply to an earlier request with the same idempotency key."""
+def _derive_key(operation: AnyOperation, call: Call, args: Input, request: Request) -> IdempotencyKey | None:
+    """Return the idempotency key of a write, or None if the request has none or is no write."""
     if request.idempotency_key is None or not operation.writes:
-        return operation.handler(call, args)
-    # Defaults are left out, so that a retry is still the same request after an upgrade has added an optional field.
-    request_text = f"{operation.name} {args.model_dump_json(exclude_defaults=True)}"
+        return None
     # An operation that needs no token has its secret, such as an invitation's code, in its input.
     secret = f"{operation.name} {args.model_dump_json()}" if operation.find_tenant else str(request.credential)
     reader = call.caller if operation.quotes else None
-    key = IdempotencyKey.derive(secret, request.idempotency_key, request_text, reader)
+    return IdempotencyKey.derive(secret, request.idempotency_key, describe_request(operation.name, args), reader)
+
+
+def _find_earlier_reply(operation: AnyOperation, call: Call, key: IdempotencyKey | None) -> Output | None:
+    """Wait for any earlier request with the same key to end, and return its stored reply if there is one."""
+    if key is None:
+        return None
     call.hold_lock(key.lock_name)
     with call.read() as db:
-        earlier_reply = key.find_stored_reply(db, operation.output)
+        return key.find_stored_reply(db, operation.output)
+
+
+def _run_handler_once(operation: Operation[..., Output], args: Input, request: Request, call: Call) -> Output:
+    """Run the handler, or return the stored reply to an earlier request with the same idempotency key."""
+    key = _derive_key(operation, call, args, request)
+    if key is None:
+        return operation.handler(call, args)
+    earlier_reply = _find_earlier_reply(operation, call, key)
     if earlier_reply is not None:
-        # The first attempt may have committed, and then failed to reach the revocation log.
-        revocations.empty_outbox(call.runtime.database, call.caller.org_id)
         return earlier_reply
     call.idempotency_id = key.id
     output = operation.handler(call, args)

@@ -9,7 +9,7 @@ from policy.revocations import has_waiting_entries
 from policy.watched_rows import RowChange
 from tenancy.directory.operations import departments, grants, me, people, roster_import, teams
 from tenancy.lifecycle.erasure import Erasure, finish_erasure, replay_erasure
-from tenancy.lifecycle.operations import erasure, export, organizations, replays
+from tenancy.lifecycle.operations import erasure, export, organizations, receipts, replays
 from tenancy.lifecycle.retention import list_expired_person_ids
 from tenancy.models import (
     Department,
@@ -34,6 +34,7 @@ FEATURE = Feature(
         me,
         export,
         erasure,
+        receipts,
         organizations,
         replays,
         organization_settings,

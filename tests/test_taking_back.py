@@ -58,7 +58,7 @@ NOT_LOGGED = {
     "The hub has revoked the node's token, so the next sync drops the replicas": "sync.unlink",
     "It is a step of a restore or a repair": """people.restart_retention trends.spend revocations.replay
         revocations.resume vaults.guard_clones vaults.rewind""",
-    "Its replay is not written yet": "vaults.purge",
+    "Its replay is not written yet": "vaults.purge vaults.purge_mine",
 }
 
 

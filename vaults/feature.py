@@ -65,7 +65,7 @@ FEATURE = Feature(
         TableDataPolicy(Allowance, person_column="person_id", skip_erasure=True),
         TableDataPolicy(LostCommit, person_column="store_id", skip_export=True),
         TableDataPolicy(Mirror),
-        TableDataPolicy(PurgedObject),
+        TableDataPolicy(PurgedObject, person_column="store_id", skip_export=True),
     ],
     event_handlers={
         ChangeInterrupted: undo_interrupted_indexing,

@@ -150,7 +150,7 @@ class PurgedObject(TenantTable, table=True):
 
     __tablename__ = "purged"
 
-    store_id: str = Field(primary_key=True, foreign_key="teams.id")
+    store_id: str = Field(primary_key=True, foreign_key="stores.id")
     object_id: str = Field(primary_key=True)
 
 

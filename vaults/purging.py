@@ -1,19 +1,30 @@
 """Rewrites a vault's history without some texts or some files, using git-filter-repo."""
 
+import hashlib
 import os
 import re
 import subprocess
 import sys
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from sqlmodel import col, delete
 
 from core.errors import Invalid
 from policy.call import Call
+from policy.idempotency import drop_quoting_replies
+from tenancy.models import Person
 from vaults import history, last_reads, properties
-from vaults.git import BRANCH, FILE_MODES, IGNORE_OPERATOR_CONFIG, MAX_COMMAND_SECONDS, Repository, encode_lines
+from vaults.git import (
+    BRANCH,
+    FILE_MODES,
+    IGNORE_OPERATOR_CONFIG,
+    MAX_COMMAND_SECONDS,
+    Repository,
+    TreeEntry,
+    encode_lines,
+)
 from vaults.models import PurgedObject, Refusal
 from vaults.pages import decode_text
 from vaults.paths import is_in_proposals
@@ -23,16 +34,27 @@ from vaults.vault import CommitLanded
 PURGE_NOTE_KEY = "purge"
 REPLACEMENT = "[purged]"
 
+_PAGE_ID_BYTES = 16
+
 
 @dataclass
 class PurgeSearch:
-    """The domain event that asks other features for the texts to purge that git does not have.
+    """The domain event that asks other features what they store of the texts and the paths to purge.
 
-    A handler removes from `missing` each text that its feature stores.
+    Attributes:
+        missing: The texts that git does not have. A handler removes each that its feature stores.
+        source_ids: A handler adds the id of each row that the purge will change, so that what derives from it goes.
+        proposal_files: A handler adds the file of each proposal for a purged path, by the proposal's id.
+        renames: A handler adds a new path for each file that the server named after a text to purge, by its old path.
     """
 
     call: Call
+    texts: Sequence[str]
+    paths: Sequence[str]
     missing: set[str]
+    source_ids: set[str] = field(default_factory=set)
+    proposal_files: dict[str, str] = field(default_factory=dict)
+    renames: dict[str, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -43,11 +65,23 @@ class RewrittenHistory:
         head: The new head of the branch.
         new_commit_ids: The new id of each commit that changed, by its old id.
         removed_object_ids: The commits and file versions that are gone, and that no push may bring back.
+        changed_paths: The files that have lost a version.
     """
 
     head: str
     new_commit_ids: dict[str, str]
     removed_object_ids: list[str]
+    changed_paths: set[str]
+
+
+def make_page_id(store_id: str, path: str) -> str:
+    """Return the id by which provenance links name a page. It hides the path from a former member's export."""
+    return hashlib.blake2b(f"{store_id}/{path}".encode(), digest_size=_PAGE_ID_BYTES).hexdigest()
+
+
+def is_within(path: str, purged_paths: Sequence[str]) -> bool:
+    """Return whether `path` is one of the purged paths, or lies in a folder that is."""
+    return any(f"{path}/".startswith(f"{purged_path}/") for purged_path in purged_paths)
 
 
 def find_missing_texts(repository: Repository, texts: Sequence[str]) -> set[str]:
@@ -64,24 +98,29 @@ def find_missing_paths(repository: Repository, paths: Sequence[str]) -> set[str]
     return {path for path in paths if not history.list_all_changes(repository, None, BRANCH, path, 1)}
 
 
-def rewrite_history(repository: Repository, texts: Sequence[str], paths: Sequence[str]) -> RewrittenHistory:
+def rewrite_history(repository: Repository, search: PurgeSearch) -> RewrittenHistory:
     """Build a history without the texts and paths, and add its objects to the repository without moving any ref."""
+    versions = _list_file_versions(repository)
     with repository.open_scratch_folder() as folder:
         copy = Repository(folder / "copy.git")
         copy.create()
         copy.run("fetch", "--quiet", str(repository.path), f"{BRANCH}:{BRANCH}")
         ids_before = _list_commit_and_blob_ids(copy)
-        _run_filter_repo(copy, folder, texts, paths)
+        _run_filter_repo(copy, folder, search, _find_proposal_blobs(copy, versions, search))
         head = copy.head()
         assert head
         ids_after = _list_commit_and_blob_ids(copy)
-        _check_texts_are_gone(copy, texts)
+        _check_texts_are_gone(copy, search.texts)
         copy.copy_objects(repository, None, head)
         new_commit_ids = _read_commit_map(copy)
     removed_sizes = repository.read_sizes(sorted(ids_before - ids_after))
     # An empty file is nobody's secret, and refusing it would refuse every new note.
     removed_object_ids = [object_id for object_id, size in removed_sizes.items() if size > 0]
-    return RewrittenHistory(head, new_commit_ids, removed_object_ids)
+    changed_paths = set()
+    for version in versions:
+        if version.object_id in removed_sizes or is_within(version.path, search.paths):
+            changed_paths.add(version.path)
+    return RewrittenHistory(head, new_commit_ids, removed_object_ids, changed_paths)
 
 
 def prune(repository: Repository) -> None:
@@ -92,22 +131,28 @@ def prune(repository: Repository) -> None:
 
 
 def record_purge(event: CommitLanded) -> None:
-    """Record the objects that a purge removed, and delete the vault's refused pushes, which may hold its texts."""
+    """Record the objects that a purge removed, and delete the refused pushes and replies that may hold its texts."""
     purge = event.notes.get(PURGE_NOTE_KEY)
     if not purge:
         return
     for object_id in purge["gone"]:
         event.db.merge(PurgedObject(store_id=event.store_id, object_id=object_id))
     event.db.exec(delete(Refusal).where(col(Refusal.store_id) == event.store_id))
+    is_personal = event.db.get(Person, event.store_id) is not None
+    drop_quoting_replies(event.db, event.store_id if is_personal else None)
     last_reads.forget_missing_pages(event.db, event.store_id)
 
 
-def _run_filter_repo(copy: Repository, folder: Path, texts: Sequence[str], paths: Sequence[str]) -> None:
+def _run_filter_repo(copy: Repository, folder: Path, search: PurgeSearch, blob_ids: Sequence[str]) -> None:
     """Rewrite `copy` in place with git-filter-repo. The rule files go in `folder`, which is the copy's parent."""
+    # Commit messages have the old names of the renamed files.
+    texts = [*search.renames, *search.texts]
+    path_rules = [f"regex:^{_escape_bytes(path)}(/|$)" for path in search.paths]
+    path_rules += [f"regex:^{_escape_bytes(old)}$==>{new}" for old, new in search.renames.items()]
     rule_files = {
         "texts": [f"regex:{_escape_bytes(text)}==>{REPLACEMENT}" for text in texts],
-        "paths": [f"regex:^{_escape_bytes(path)}(/|$)" for path in paths],
-        "blobs": _find_proposal_blobs(copy, paths),
+        "paths": path_rules,
+        "blobs": blob_ids,
     }
     for name, rules in rule_files.items():
         (folder / name).write_bytes(encode_lines(rules))
@@ -115,7 +160,7 @@ def _run_filter_repo(copy: Repository, folder: Path, texts: Sequence[str], paths
     options = ["--force", "--quiet", "--prune-empty=never", "--prune-degenerate=never", "--preserve-commit-hashes"]
     if texts:
         options += ["--replace-text", "../texts", "--replace-message", "../texts"]
-    if paths:
+    if path_rules:
         options += ["--invert-paths", "--paths-from-file", "../paths", "--strip-blobs-with-ids", "../blobs"]
     environment = {name: value for name, value in os.environ.items() if not name.startswith("GIT_")}
     command = [sys.executable, "-P", "-m", "git_filter_repo", *options]
@@ -129,21 +174,28 @@ def _run_filter_repo(copy: Repository, folder: Path, texts: Sequence[str], paths
     )
 
 
-def _find_proposal_blobs(repository: Repository, paths: Sequence[str]) -> list[str]:
-    """Return the versions of files in `proposals/` that target these paths, and so hold whole copies of them."""
-    if not paths:
-        return []
+def _list_file_versions(repository: Repository) -> list[TreeEntry]:
+    """Return each version of each file in the branch's history."""
     entries = repository.list_changes_in(list(repository.list_new_commits(None, BRANCH)))
-    blob_ids = sorted(
-        {entry.object_id for entry in entries if is_in_proposals(entry.path) and entry.mode in FILE_MODES}
-    )
-    prefixes = tuple(f"{path}/" for path in paths)
+    return [entry for entry in entries if entry.mode in FILE_MODES]
+
+
+def _find_proposal_blobs(repository: Repository, versions: Sequence[TreeEntry], search: PurgeSearch) -> list[str]:
+    """Return the versions of files in `proposals/` that hold a copy of a purged path, or text that went into one.
+
+    A suggestion's file names no target, so it is recognized by its proposal's id or, as its author pushed it, by name.
+    """
+    if not search.paths or search.call.store.is_personal:
+        return []
+    entries = [entry for entry in versions if is_in_proposals(entry.path)]
+    file_names = set(search.proposal_files.values())
     matching_ids = []
-    for blob_id, content in zip(blob_ids, repository.read_objects(blob_ids), strict=True):
+    for entry, content in repository.read_entries(entries):
         frontmatter, _ = properties.split_frontmatter(decode_text(content))
-        target = properties.get_first_value(frontmatter, "target")
-        if f"{target}/".startswith(prefixes):
-            matching_ids.append(blob_id)
+        proposal_id = properties.get_first_value(frontmatter, "proposal")
+        is_listed = proposal_id in search.proposal_files if proposal_id else entry.path in file_names
+        if is_listed or is_within(properties.get_first_value(frontmatter, "target"), search.paths):
+            matching_ids.append(entry.object_id)
     return matching_ids
 
 

@@ -1524,6 +1524,12 @@ class MemoryFindKeysFields(TypedDict):
     keys: list[str]
 
 
+class NamedEntry(TypedDict):
+    kind: Literal["event", "fact", "decision", "commitment"]
+    id: str
+    text: str
+
+
 class PageName(TypedDict):
     vault: str
     path: str
@@ -1534,6 +1540,8 @@ class MemoryForgetReply(TypedDict):
     facts: list[str]
     decisions: list[str]
     commitments: list[str]
+    erased: list[NamedEntry]
+    restored: list[NamedEntry]
     rewritten: list[str]
     briefs: int
     drafts: int
@@ -3162,6 +3170,16 @@ class VaultsHealthFields(TypedDict):
     limit: NotRequired[int]
 
 
+class VaultsPurgeMineReply(TypedDict):
+    commit: str
+    rewritten: int
+
+
+class VaultsPurgeMineFields(TypedDict):
+    texts: NotRequired[list[str]]
+    paths: NotRequired[list[str]]
+
+
 class ZonesBindReply(TypedDict):
     pass
 
@@ -4094,6 +4112,11 @@ class _Vaults(_Group):
     def health(self, **fields: Unpack[VaultsHealthFields]) -> VaultsHealthReply:
         """List a team's stale pages, broken links, orphans, and pages whose owner has left."""
         return cast(VaultsHealthReply, self._call("vaults.health", **fields))
+
+    def purge_mine(self, **fields: Unpack[VaultsPurgeMineFields]) -> VaultsPurgeMineReply:
+        """Remove texts and files from every commit of your own vault, with the lines of briefs that drew on those
+        pages. Clone the vault again afterwards. Under a legal hold, the call fails with `conflict`."""
+        return cast(VaultsPurgeMineReply, self._call("vaults.purge_mine", **fields))
 
 
 class _Zones(_Group):

@@ -202,7 +202,7 @@ def authorize_connector(call: Call, args: SignInCallback) -> Done:
     return Done()
 
 
-@operation("connectors.delete", ByConnectorName, "connectors.manage", named_connector, writes=True)
+@operation("connectors.delete", ByConnectorName, "connectors.manage", named_connector, writes=True, deletes=True)
 def delete_connector(call: Call, args: ByConnectorName) -> Done:
     """Delete a connector with its credential, pages, feed items and upcoming appointments. Its other events stay."""
     if call.store.is_personal:

@@ -222,7 +222,7 @@ def end_fact(call: Call, args: ById) -> Done:
     return Done()
 
 
-@operation("facts.settle", DisputeSettlement, "facts.settle", _own_fact, writes=True)
+@operation("facts.settle", DisputeSettlement, "facts.settle", _own_fact, writes=True, deletes=True)
 def settle_fact(call: Call, args: DisputeSettlement) -> Done:
     """Accept or reject an agent's fact that disagrees with a fact of yours."""
     db = call.transaction()

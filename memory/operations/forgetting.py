@@ -12,6 +12,7 @@ from core.errors import NotFound
 from core.schemas import Input, Output, Timestamp
 from memory import facts, forgetting, log, provenance
 from memory.deletion_plan import DeletionPlan, plan_deletion
+from memory.forget_preview import MAX_NAMED_ENTRIES, NamedEntry, name_erased, name_restored
 from memory.intake import Label
 from memory.items import store
 from memory.models import Commitment, Decision, Event, Fact, Item
@@ -58,6 +59,10 @@ class ForgetResult(Output):
     )
     decisions: list[str] = Field(description="The decisions that you named, or that rested only on these events.")
     commitments: list[str] = Field(description="The commitments that you named, or that rested only on these events.")
+    erased: list[NamedEntry] = Field(description=f"In a preview only, the first {MAX_NAMED_ENTRIES} of all those.")
+    restored: list[NamedEntry] = Field(
+        description="The older facts, decisions and commitments that hold again, since what ended them is erased."
+    )
     rewritten: list[str] = Field(description="The decisions and commitments that fall back on a remaining quote.")
     briefs: int = Field(description="How many briefs lose the lines that drew on any of this, or go altogether.")
     drafts: int = Field(description="How many of a routine's unsubmitted drafts go.")
@@ -77,7 +82,7 @@ def _own_item_or_store(db: TenantSession, caller: Caller, args: ForgetRequest) -
     return replace(own_store(db, caller, args), id=args.id)
 
 
-@operation("memory.forget", ForgetRequest, "memory.forget", _own_item_or_store, writes=True)
+@operation("memory.forget", ForgetRequest, "memory.forget", _own_item_or_store, writes=True, deletes=True, quotes=True)
 def forget_memory(call: Call, args: ForgetRequest) -> ForgetResult:
     """Erase events, facts, decisions or commitments for good, with all that derives from them.
 
@@ -87,7 +92,8 @@ def forget_memory(call: Call, args: ForgetRequest) -> ForgetResult:
     if args.preview:
         with call.read() as db:
             check_not_held(db, call.caller.person_id)
-            return _describe(call, db, scope, _plan(call, db, args))
+            plan = _plan(call, db, args)
+            return _describe(call, db, scope, plan).model_copy(update={"erased": name_erased(call.caller, plan)})
     db = call.transaction()
     check_not_held(db, call.caller.person_id)
     if args.id:
@@ -116,6 +122,8 @@ def _describe(call: Call, db: TenantSession, scope: ReadScope, plan: DeletionPla
         facts=_list_visible_ids(call.caller, plan.facts, Fact),
         decisions=_list_visible_ids(call.caller, plan.items, Decision),
         commitments=_list_visible_ids(call.caller, plan.items, Commitment),
+        erased=[],
+        restored=name_restored(db, call.caller, plan, call.now),
         rewritten=_list_visible_ids(call.caller, rewritten_items, Decision, Commitment),
         briefs=_count_dependents(plan, provenance.BRIEF),
         drafts=_count_dependents(plan, provenance.DRAFT),

@@ -286,7 +286,7 @@ def list_sync_log(call: Call, args: PageRequest) -> Listing[SentEntry]:
     return Listing(items=[SentEntry.model_validate(message) for message in messages], next=next_cursor)
 
 
-@operation("sync.discard", ById, "sync.manage", _unsent_work_resource, writes=True)
+@operation("sync.discard", ById, "sync.manage", _unsent_work_resource, writes=True, deletes=True)
 def discard_unsent_work(call: Call, args: ById) -> Done:
     """Delete unsent work for a vault that was dropped."""
     call.hold_lock(syncing.LOCK_NAME)

@@ -33,11 +33,12 @@ _PLAIN_PROJECT_NAME = re.compile(r"[\w .-]{1,60}")
 
 
 class _Lesson(NamedTuple):
-    """A rule for drafts, with the key that marks it as learned, and the id of the prompt that it is from, if any."""
+    """A rule for drafts, with the key that marks it as learned, and the id of its prompt or its proposal."""
 
     key: str
     rule: str
     prompt_id: str | None = None
+    proposal_id: str | None = None
 
 
 def run_retrospective(context: RoutineContext) -> Iterator[Section]:
@@ -47,8 +48,9 @@ def run_retrospective(context: RoutineContext) -> Iterator[Section]:
         return
     page_text = Guidance.load(context).page_text
     inputs = []
-    for key, rule, prompt_id in lessons:
-        inputs.append(build_unvalidated(Lesson, key=key, text=None if rule in page_text else rule, event=prompt_id))
+    for key, rule, prompt_id, proposal_id in lessons:
+        text = None if rule in page_text else rule
+        inputs.append(build_unvalidated(Lesson, key=key, text=text, event=prompt_id, proposal=proposal_id))
     lines = []
     for entry in context.call(learn_guidance, lessons=inputs).items:
         uncited = [Source(origin="guidance", id=entry.id)]
@@ -72,7 +74,7 @@ def _learn_from_reviews(context: RoutineContext) -> list[_Lesson]:
                 continue
             rule = _derive_rule(context, proposal)
             if rule:
-                lessons.append(_Lesson(key=f"lesson:{proposal.id}", rule=rule))
+                lessons.append(_Lesson(key=f"lesson:{proposal.id}", rule=rule, proposal_id=proposal.id))
     return lessons
 
 

@@ -17,9 +17,11 @@ from policy.call import Call
 from policy.caller import Caller, Resource
 from policy.operation import operation
 from policy.resources import own_store
+from proposals.models import Proposal
 from routines import learned_guidance
 from routines.models import GuidanceLine
 from routines.revocations import GuidanceDeletion
+from vaults.purging import make_page_id
 
 
 class GuidanceFilter(PageRequest):
@@ -30,6 +32,7 @@ class Lesson(Input):
     key: Line = Field(description="A lesson with a known key is not learned again.")
     text: str | None = Field(max_length=2000, description="Null only marks the lesson as learned.")
     event: Line | None = Field(default=None, description="The id of the prompt that the lesson is from.")
+    proposal: Line | None = Field(default=None, description="The id of the proposal whose review the lesson is from.")
 
 
 class Lessons(Input):
@@ -60,7 +63,7 @@ def list_guidance(call: Call, args: GuidanceFilter) -> Listing[GuidanceEntry]:
         return Listing(items=_build_entries(db, lines), next=next_cursor)
 
 
-@operation("guidance.delete", ById, "memory.write", _own_line, agents=True, writes=True)
+@operation("guidance.delete", ById, "memory.write", _own_line, agents=True, writes=True, deletes=True)
 def delete_guidance(call: Call, args: ById) -> Done:
     """Delete a line of learned guidance. It does not come back."""
     db = call.transaction()
@@ -80,11 +83,20 @@ def learn_guidance(call: Call, args: Lessons) -> Listing[GuidanceEntry]:
     for lesson in args.lessons:
         if lesson.event and lesson.event not in shared_ids:
             continue
-        links = [Link("event", lesson.event)] if lesson.event else []
+        links = [Link("event", lesson.event)] if lesson.event else _link_review(db, lesson.proposal)
         line = learned_guidance.learn(call, lesson.key, lesson.text, links)
         if line:
             new_lines.append(line)
     return Listing(items=_build_entries(db, new_lines))
+
+
+def _link_review(db: TenantSession, proposal_id: str | None) -> list[Link]:
+    """Return the links of a lesson from a review: to the proposal, and to the page whose heading it may name."""
+    proposal = db.get(Proposal, proposal_id) if proposal_id else None
+    if proposal is None:
+        return []
+    page_id = make_page_id(proposal.team_id, proposal.path)
+    return [Link(provenance.PROPOSAL, proposal.id), Link(provenance.PAGE_HISTORY, page_id)]
 
 
 def _load_line(db: TenantSession, caller: Caller, line_id: str) -> GuidanceLine:
@@ -100,6 +112,6 @@ def _build_entries(db: TenantSession, lines: Sequence[GuidanceLine]) -> list[Gui
     links_by_id = provenance.load_links(db, [line.id for line in lines])
     entries = []
     for line in lines:
-        evidence = [link.source_id for link in links_by_id[line.id]]
+        evidence = [link.source_id for link in links_by_id[line.id] if link.source_kind == "event"]
         entries.append(GuidanceEntry.model_validate(line.model_dump() | {"evidence": evidence}))
     return entries

@@ -25,7 +25,7 @@ def submit_tokens_form(context: Context) -> Response:
     """Revoke or reset a token, or make a token and show it once."""
     with context.catch_problem():
         if "revoke" in context.form:
-            context.call(revoke_token, id=context.form["revoke"])
+            context.call_once(revoke_token, id=context.form["revoke"])
             return context.redirect("/tokens", done="revoked")
         if "reset" in context.form:
             context.call(reset_token, id=context.form["reset"])

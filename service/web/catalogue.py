@@ -42,6 +42,6 @@ def submit_releases_and_topics_form(context: Context) -> Response:
                 decide_suggestion_from_form(context)
             case _:
                 kind, _, topic = context.form.get("remove", "").partition(" ")
-                context.call(remove_topic, kind=unvalidated(kind), topic=topic)
+                context.call_once(remove_topic, kind=unvalidated(kind), topic=topic)
         return context.redirect("/admin/trends", done="saved")
     return show_releases_and_topics(context)

@@ -3,9 +3,12 @@
 from fastapi import APIRouter, Response
 from fastapi.responses import StreamingResponse
 
-from service.web.request_context import Context, build_download_headers
+from core.errors import Unauthenticated
+from service.web.request_context import Context, RequestContext, build_download_headers
+from tenancy.lifecycle.erasure import ErasureReceipt
 from tenancy.lifecycle.operations.erasure import erase_my_account
 from tenancy.lifecycle.operations.export import export_my_data
+from tenancy.lifecycle.operations.receipts import repeat_erasure_receipt
 
 router = APIRouter()
 
@@ -32,6 +35,16 @@ def download_export(context: Context) -> Response:
 def submit_erasure_form(context: Context) -> Response:
     """Erase the person's account, and show the receipt."""
     with context.catch_problem():
-        receipt = context.call(erase_my_account, email=context.form.get("email", ""))
-        return context.render_public("erased.html", receipt=receipt)
+        return context.render_public("erased.html", receipt=_erase_once(context))
     return show_export_and_erasure(context)
+
+
+def _erase_once(context: RequestContext) -> ErasureReceipt:
+    """Erase the account and return the receipt, also to a second click, whose token the first click has erased."""
+    email = context.form.get("email", "")
+    try:
+        return context.call_once(erase_my_account, email=email)
+    except Unauthenticated:
+        if not (context.token and context.idempotency_key):
+            raise
+        return context.call(repeat_erasure_receipt, email=email, token=context.token, key=context.idempotency_key)

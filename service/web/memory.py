@@ -136,7 +136,7 @@ def submit_facts_form(context: Context) -> Response:
             case "accept" | "dismiss":
                 context.call_once(settle_fact, id=context.field("id"), accept=context.action == "accept")
             case "end":
-                context.call(end_fact, id=context.field("id"))
+                context.call_once(end_fact, id=context.field("id"))
             case _:
                 context.call_once(
                     set_fact,

@@ -73,7 +73,7 @@ def submit_home_node_form(context: Context) -> Response:
             case "host":
                 context.call(set_hosting, hosted=True)
             case "erase":
-                context.call(erase_hosted_store, email=context.form.get("email", ""))
+                context.call_once(erase_hosted_store, email=context.form.get("email", ""))
                 notice = "unhosted"
         return context.redirect("/node", done=notice)
     return show_home_node(context)

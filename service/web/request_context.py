@@ -86,6 +86,16 @@ class RequestContext:
         """The value of the form's button that was pressed, or an empty string."""
         return self.form.get("action", "")
 
+    @property
+    def token(self) -> str | None:
+        """The token in the browser's sign-in cookie, which may no longer work."""
+        return self._token
+
+    @property
+    def idempotency_key(self) -> str | None:
+        """The key that a second post of this same form has too, or None for a form without a nonce."""
+        return security.form_token(urlencode(self.form)) if "nonce" in self.form else None
+
     async def read_form(self) -> None:
         """Read the posted form, and refuse a form that fails the CSRF check."""
         body = await read_raw_body(self.http)
@@ -143,8 +153,7 @@ class RequestContext:
         The idempotency key is a hash of the form, whose nonce is new on every page, so posting the same form again
         gets the same reply.
         """
-        idempotency_key = security.form_token(urlencode(self.form)) if "nonce" in self.form else None
-        return self._dispatch(operation, fields, idempotency_key)
+        return self._dispatch(operation, fields, self.idempotency_key)
 
     def call_as_operator(
         self, org_id: str, operation: Operation[Fields, Out], /, *_: Fields.args, **fields: Fields.kwargs

@@ -41,7 +41,7 @@ def submit_sharing_form(context: Context) -> Response:
     with context.catch_problem():
         match context.require_action("strike", "allow", "suggest", "in", "out"):
             case "strike" | "allow":
-                context.call(strike_signal, kind=unvalidated(kind), topic=topic, struck=context.action == "strike")
+                context.call_once(strike_signal, kind=unvalidated(kind), topic=topic, struck=context.action == "strike")
             case "suggest":
                 context.call_once(create_suggestion, kind=unvalidated(kind), topic=topic)
                 return context.redirect("/sharing", done="suggested")

@@ -3,6 +3,7 @@
 import json
 from collections import defaultdict
 from datetime import timedelta
+from itertools import chain
 
 import pytest
 
@@ -18,6 +19,7 @@ from tests.support.callers import Caller
 from tests.support.campus import PAGE, TEXT
 from tests.support.extraction import rebuild_stale_names
 from tests.support.server import Server
+from vaults.purging import make_page_id
 
 pytestmark = [pytest.mark.slow, pytest.mark.parametrize("fixture", ALL_FORMATS, ids=lambda folder: folder.name)]
 
@@ -91,8 +93,10 @@ def list_possible_sources(rows, brief):
 
 def add_links(rows, kind, derived_row, sources):
     """Add the rows that link a task or a brief to its sources."""
-    derived = {"org_id": derived_row["org_id"], "store_id": derived_row["person_id"], "derived_id": derived_row["id"]}
-    for rank, (source_kind, source_id) in enumerate(sources):
+    store_id = derived_row["person_id"] or derived_row["team_id"]
+    derived = {"org_id": derived_row["org_id"], "store_id": store_id, "derived_id": derived_row["id"]}
+    first_rank = sum(link["derived_id"] == derived_row["id"] for link in rows["provenance"])
+    for rank, (source_kind, source_id) in enumerate(sources, first_rank):
         source = {"derived_kind": kind, "rank": rank, "source_kind": source_kind, "source_id": source_id}
         rows["provenance"].append(derived | source | dict.fromkeys(("quote_start", "quote_end", "quote_hash")))
 
@@ -160,6 +164,22 @@ def request_model_jobs(rows):
     rows["requested_jobs"] = []
 
 
+def let_purges_reach_briefs(rows):
+    """Change the rows as the revision that links briefs to the pages and proposals that they cite means to."""
+    team_ids = {(team["org_id"], team["slug"]): team["id"] for team in rows["teams"]}
+    for brief in rows["briefs"]:
+        sources = set()
+        for section in (*brief["sections"], {"lines": brief["summary"]}):
+            for cited in chain.from_iterable(line["sources"] for line in section["lines"]):
+                store_id = team_ids.get((brief["org_id"], cited["vault"]), brief["person_id"])
+                if cited["origin"] == "page":
+                    sources.add(("page_history", make_page_id(store_id, cited["path"])))
+                elif cited["origin"] == "proposal":
+                    sources.add(("proposal", cited["id"]))
+        add_links(rows, "brief", brief, sorted(sources))
+    rows["provenance"].sort(key=lambda link: (link["derived_id"], link["rank"]))
+
+
 # What each revision means to do to existing rows. A revision that adds a table or a column needs an entry too.
 INTENDED_CHANGES = {
     "0008": end_consents_without_matching,
@@ -174,6 +194,7 @@ INTENDED_CHANGES = {
     "0017": track_private_reads,
     "0018": record_unfinished_changes,
     "0019": request_model_jobs,
+    "0020": let_purges_reach_briefs,
 }
 
 

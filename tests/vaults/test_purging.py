@@ -82,3 +82,65 @@ def test_a_purge_withdraws_a_purged_pages_proposals_and_finds_text_that_is_only_
     assert [file.name for file in checkout.folder.glob("proposals/2*")] == ["2030-03-11-vpn.md"]
     assert sam("proposals.get", id=on_purged_page["id"])["state"] == "withdrawn"
     assert sam("proposals.get", id=kept["id"])["comments"][0]["text"] == "[purged]"
+
+
+def test_purging_a_page_removes_the_suggestions_that_went_into_it(campus, server):
+    sam = campus.sam
+    sam.clone("platform").commit({"proposals/idea.md": "sandpiper\n"}).push()
+    [pushed] = sam.listed("proposals.list", team="platform")
+    sent = sam("proposals.create", team="platform", content="zebrafinch\n", summary="An idea", why="dunlin")
+    kept = sam("proposals.create", team="platform", content="avocet\n", summary="Another idea")
+    for suggestion in (pushed, sent):
+        sam("proposals.approve", id=suggestion["id"], revision=1, path="hr/pay.md")
+    purge(campus, paths=["hr"])
+
+    history = sam.clone("platform").git("log", "-p")
+    assert "avocet" in history
+    for word in ("sandpiper", "zebrafinch", "dunlin"):
+        assert word not in history
+        assert not disk.holds(server, word)
+    assert sam("proposals.get", id=kept["id"])["state"] == "open"
+
+
+def test_a_person_purges_their_own_vault_and_no_other(campus, server):
+    mia = campus.mia
+    campus.sam("pages.put", vault="me", path="a.md", content="Sam's zebrafinch")
+    old_clone = mia.clone("me").commit({"a.md": "Mia's zebrafinch", "health/knee.md": "sandpiper"})
+    old_clone.commit({"health/knee.md": None}).push()
+    mia("vaults.purge_mine", texts=["zebrafinch"], paths=["health"])
+
+    history = mia.clone("me").git("log", "-p")
+    assert "Mia's [purged]" in history
+    assert "sandpiper" not in history
+    assert mia.search("zebrafinch") == []
+    assert campus.sam.search("zebrafinch") != []
+    assert "Clone the vault again" in old_clone.refused_push("--force", "origin", "HEAD:main")
+    assert mia("me.erase", email=mia.email)["erased"]["purged"] > 0
+
+
+def test_a_legal_hold_an_agent_and_a_limited_token_cannot_purge_a_persons_vault(campus):
+    mia = campus.mia
+    mia("pages.put", vault="me", path="notes/a.md", content="zebrafinch")
+    mia.agent(private=True).refused("forbidden", "vaults.purge_mine", texts=["zebrafinch"])
+    mia.new_token("human", folders=["notes"]).refused("forbidden", "vaults.purge_mine", texts=["zebrafinch"])
+    campus.admin("people.hold", email=mia.email, hold=True)
+    assert "legal hold" in mia.refused("conflict", "vaults.purge_mine", texts=["zebrafinch"])["detail"]
+    campus.admin("people.hold", email=mia.email, hold=False)
+    assert mia("vaults.purge_mine", texts=["zebrafinch"])["rewritten"] == 1
+
+
+def test_a_file_that_is_named_after_a_purged_summary_is_renamed_and_still_decides(campus, server):
+    sam = campus.sam
+    sam("proposals.create", team="platform", content="An idea\n", summary="Use Zebrafinch 77")
+    checkout = sam.clone("platform")
+    [file] = checkout.folder.glob("proposals/2*zebrafinch-77.md")
+    checkout.commit({f"proposals/{file.name}": file.read_text().replace("status: open", "status: maybe")}).push()
+    purge(campus, texts=["Zebrafinch 77"])
+
+    checkout = sam.clone("platform")
+    assert "ebrafinch" not in checkout.git("log", "-p")
+    assert not disk.holds(server, "ebrafinch")
+    [file] = checkout.folder.glob("proposals/*.md")
+    note = file.read_text().replace("status: open", "status: approved").replace("target: ''", "target: a.md")
+    checkout.commit({f"proposals/{file.name}": note}).push()
+    assert checkout.pull().read("a.md") == "An idea\n"

@@ -11,19 +11,20 @@ from core.schemas import Email, Folder, Input, Output, TeamName
 from policy.call import Call
 from policy.caller import Caller, Resource, StoreAccess
 from policy.operation import operation
-from policy.resources import administration
+from policy.resources import administration, own_store
 from tenancy.directory.roster import get_active_person, get_team
 from tenancy.hosting import get_team_ceiling
+from tenancy.lifecycle.legal_holds import check_not_held
 from tenancy.models import Membership
-from vaults import purging
+from vaults import purging, visibility
 from vaults.vault import Vault
 
 
-class PurgeRequest(Input):
-    team: TeamName
-    steward: Email = Field(description="The steward who asked for the purge. The audit row names them.")
-    texts: list[Annotated[str, Field(min_length=4, max_length=10_000)]] = Field(default_factory=list, max_length=1000)
-    paths: list[Folder] = Field(default_factory=list, max_length=1000)
+class PurgeSelection(Input):
+    texts: list[Annotated[str, Field(min_length=4, max_length=10_000)]] = Field(
+        default_factory=list, max_length=1000, description="Exact texts, each of which becomes `[purged]`."
+    )
+    paths: list[Folder] = Field(default_factory=list, max_length=1000, description="Files and folders to remove.")
 
     @model_validator(mode="after")
     def _check_not_empty(self) -> Self:
@@ -33,9 +34,14 @@ class PurgeRequest(Input):
         return self
 
 
+class PurgeRequest(PurgeSelection):
+    team: TeamName
+    steward: Email = Field(description="The steward who asked for the purge. The audit row names them.")
+
+
 class PurgeResult(Output):
     commit: str
-    rewritten: int
+    rewritten: int = Field(description="How many commits got a new id.")
 
 
 def _load_team_for_operator(db: TenantSession, caller: Caller, args: PurgeRequest) -> Resource:
@@ -53,40 +59,62 @@ def _load_team_for_operator(db: TenantSession, caller: Caller, args: PurgeReques
 
 @operation("vaults.purge", PurgeRequest, "server.operate", _load_team_for_operator, writes=True, only="operator")
 def purge_vault(call: Call, args: PurgeRequest) -> PurgeResult:
-    """Remove texts and files from every commit of a team's vault, and from its proposals."""
+    """Remove texts and files from every commit of a team's vault, from its proposals, and from what drew on them."""
     with call.read() as db:
         steward = get_active_person(db, args.steward)
         membership = db.get(Membership, (call.store.id, steward.id))
     if membership is None or membership.role != "steward":
         raise Forbidden("steward: must be a steward of that team.")
     call.audit_entry.resource = steward.id
+    result = _purge(call, args)
+    call.after_commit(call.runtime.database.scrub)
+    return result
+
+
+@operation("vaults.purge_mine", PurgeSelection, "vault.purge", own_store, writes=True)
+def purge_my_vault(call: Call, args: PurgeSelection) -> PurgeResult:
+    """Remove texts and files from every commit of your own vault, with the lines of briefs that drew on those pages.
+
+    Clone the vault again afterwards. Under a legal hold, the call fails with `conflict`.
+    """
+    if not visibility.may_read_whole_repository(call.caller, call.store):
+        raise Forbidden("This token may read only part of your vault, so it may not purge it.")
+    with call.read() as db:
+        check_not_held(db, call.caller.person_id)
+    return _purge(call, args)
+
+
+def _purge(call: Call, selection: PurgeSelection) -> PurgeResult:
+    """Rewrite the history of the call's vault, and tell the other features what went."""
     vault = Vault.lock(call)
     if vault.head is None:
         raise Invalid("This vault is empty.")
-    _check_all_present(vault, args)
+    missing_texts = purging.find_missing_texts(vault.repository, selection.texts)
+    search = purging.PurgeSearch(call, _list_spellings(selection.texts), selection.paths, missing_texts)
+    call.runtime.publish(search)
+    _check_all_present(vault, selection, search)
 
-    texts = _list_spellings(args.texts)
-    rewritten = purging.rewrite_history(vault.repository, texts, args.paths)
-    call.after_commit(call.runtime.database.scrub)
+    rewritten = purging.rewrite_history(vault.repository, search)
     call.after_commit(lambda: purging.prune(vault.repository))
+    page_ids = {purging.make_page_id(call.store.id, path) for path in rewritten.changed_paths}
     note = {
-        "texts": texts,
-        "paths": args.paths,
+        "texts": search.texts,
+        "paths": search.paths,
+        "renames": search.renames,
         "commits": rewritten.new_commit_ids,
         "gone": rewritten.removed_object_ids,
+        "sources": sorted(page_ids | search.source_ids),
     }
     vault.land(rewritten.head, {purging.PURGE_NOTE_KEY: note})
     return PurgeResult(commit=rewritten.head, rewritten=len(rewritten.new_commit_ids))
 
 
-def _check_all_present(vault: Vault, args: PurgeRequest) -> None:
+def _check_all_present(vault: Vault, args: PurgeSelection, search: purging.PurgeSearch) -> None:
     """Refuse a purge that names a text or a path that the vault never had.
 
-    After a typing mistake, the real text would stay in the vault while the steward believes that it is gone.
+    After a typing mistake, the real text would stay in the vault while its owner believes that it is gone.
     """
-    search = purging.PurgeSearch(vault.call, missing=purging.find_missing_texts(vault.repository, args.texts))
     missing_paths = purging.find_missing_paths(vault.repository, args.paths)
-    vault.call.runtime.publish(search)
     labels = []
     for number, text in enumerate(args.texts, start=1):
         if text in search.missing:

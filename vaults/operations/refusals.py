@@ -95,7 +95,7 @@ def ask_about_refusal(call: Call, args: ById) -> Done:
     return Done()
 
 
-@operation("refusals.rescue", ById, "vault.rescue", _load_own_refusal_resource, writes=True)
+@operation("refusals.rescue", ById, "vault.rescue", _load_own_refusal_resource, writes=True, deletes=True)
 def rescue_refusal(call: Call, args: ById) -> RescueResult:
     """Save the pages of your refused push as one commit, without their secrets. Then clone the vault again."""
     vault = Vault.lock(call)
@@ -114,7 +114,7 @@ def rescue_refusal(call: Call, args: ById) -> RescueResult:
     return RescueResult(commit=commit, conflicts=conflicts)
 
 
-@operation("refusals.dismiss", ById, "vault.rescue", _load_own_refusal_resource, writes=True)
+@operation("refusals.dismiss", ById, "vault.rescue", _load_own_refusal_resource, writes=True, deletes=True)
 def dismiss_refusal(call: Call, args: ById) -> Done:
     """Delete the notice of a refused push, and the pages kept with it."""
     db = call.transaction()

@@ -1,15 +1,17 @@
-"""The `vault import` command."""
+"""The `vault import` and `vault purge` commands."""
+
+from typing import BinaryIO
 
 import click
 
-from quadrangle import vault_import
-from quadrangle.cli.output import Command, print_result
+from quadrangle import page_edits, vault_import
+from quadrangle.cli.output import Command, confirm, print_notice, print_result
 from quadrangle.client import Client
 
 
 @click.group()
 def vault() -> None:
-    """Move a vault in."""
+    """Move a vault in, or purge your own."""
 
 
 @vault.command("import", cls=Command)
@@ -34,6 +36,24 @@ def import_vault(source: str, vault: str, history: bool, allow: tuple[str, ...])
         lines.append(f"Kept, but not opened as a proposal: {path}")
     lines.extend(report["notes"])
     print_result(report, "\n".join(lines))
+
+
+@vault.command("purge", cls=Command)
+@click.option("--texts", type=click.File("rb"), help="A file with one exact text on each line, or - for a pipe.")
+@click.option("--path", "paths", multiple=True, help="A file or a folder to remove. May be repeated.")
+@click.option("--yes", is_flag=True, help="Purge without asking.")
+def purge_vault(texts: BinaryIO | None, paths: tuple[str, ...], yes: bool) -> None:
+    """Remove texts or files from your own vault's whole history, for good."""
+    content = page_edits.decode_utf8(texts.read(), "The file of texts") if texts else ""
+    lines = [line.strip() for line in content.removeprefix("\ufeff").split("\n") if line.strip()]
+    if not (lines or paths):
+        raise click.UsageError("Give --texts or --path.")
+    question = f"Purge these texts ({len(lines)}) and paths ({len(paths)}) from your vault's history, for good?"
+    if not (yes or confirm(question, default=False)):
+        print_notice("Nothing was purged.")
+        return
+    result = Client.from_environment().vaults.purge_mine(texts=lines, paths=list(paths))
+    print_result(result, f"Rewrote {result['rewritten']:,} commits. Clone your vault again, and delete the old copy.")
 
 
 COMMANDS = [vault]

@@ -108,7 +108,7 @@ def list_all_grants(call: Call, args: PageRequest) -> Listing[GrantInForce]:
     return Listing(items=entries, next=next_cursor)
 
 
-@operation("grants.revoke", ById, "team.manage", _own_teams_grant, writes=True)
+@operation("grants.revoke", ById, "team.manage", _own_teams_grant, writes=True, deletes=True)
 def revoke_grant(call: Call, args: ById) -> Done:
     """End a grant at once."""
     db = call.transaction()

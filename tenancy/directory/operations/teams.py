@@ -142,7 +142,7 @@ def set_member(call: Call, args: NewRole) -> Done:
     return Done()
 
 
-@operation("members.remove", ByTeamAndEmail, "members.remove", _named_team_or_oneself, writes=True)
+@operation("members.remove", ByTeamAndEmail, "members.remove", _named_team_or_oneself, writes=True, deletes=True)
 def remove_member(call: Call, args: ByTeamAndEmail) -> Done:
     """Remove someone from a team, or leave the team yourself.
 

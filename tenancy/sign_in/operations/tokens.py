@@ -114,7 +114,7 @@ def list_tokens(call: Call, args: PageRequest) -> Listing[TokenEntry]:
     return Listing(items=[TokenEntry.model_validate(token) for token in tokens], next=next_cursor)
 
 
-@operation("tokens.revoke", ById, "account.manage", _own_token, writes=True)
+@operation("tokens.revoke", ById, "account.manage", _own_token, writes=True, deletes=True)
 def revoke_token(call: Call, args: ById) -> Done:
     """Revoke one of your tokens, which stops working at once."""
     token = call.transaction().get_one(Token, call.resource.id)

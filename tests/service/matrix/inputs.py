@@ -25,12 +25,14 @@ NEEDS_OWN_WORLD = {
     "sign_ins.end",
     "signals.match",
     "hosting.erase",
+    "vaults.purge_mine",
 }
 # When these operations succeed, they end the caller's token, so a world lasts for only one round of the callers.
 ENDS_CALLERS_TOKEN = {"me.erase", "sign_ins.end"}
 
 # Each value is the input itself, or a function of the world and the caller that returns the input.
 INPUTS = {
+    "erasures.receipt": lambda world, _: {"email": world.owner.email, "token": world.owner.token, "key": INPUT},
     "me.erase": preparation.prepare_account_erasure,
     "tokens.create": {"name": "Token", "kind": "agent"},
     "tokens.revoke": lambda world, _: {"id": world.owner.agent().token_id},
@@ -148,6 +150,7 @@ INPUTS = {
     "teams.update": {**TEAM, "second_person": False},
     "grants.create": preparation.prepare_guest_team,
     "grants.revoke": preparation.prepare_grant,
+    "vaults.purge_mine": preparation.prepare_page_to_purge,
     "vaults.purge": lambda world, _: {**TEAM, "steward": world.steward.email, "texts": [INPUT]},
     "git.push": lambda world, _: {"head": preparation.read_head(world)},
     "proposals.create": lambda *_: {**TEAM, "path": PAGE, "content": f"{INPUT} {new_id()}", "summary": INPUT},

@@ -26,6 +26,12 @@ def prepare_account_erasure(world, caller):
     return {"email": caller.email or "nobody@example.edu"}
 
 
+def prepare_page_to_purge(world, caller):
+    """Write a page in the caller's own vault, if the caller may, and return its path."""
+    caller.post("pages.put", {"vault": "me", "path": "purged.md", "content": "To purge"})
+    return {"paths": ["purged.md"]}
+
+
 def prepare_unhosted_stores(world, caller):
     """Turn off everyone's hosted store, and return the caller's address."""
     for person in world.people:
