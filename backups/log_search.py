@@ -135,8 +135,8 @@ def _describe_missing_part(found: FoundLogs, mark_id: str | None, paths: Sequenc
     if mark_id and mark_id not in all_ids:
         places = ", ".join(map(str, dict.fromkeys(paths)))
         return f"This backup's revocation log is missing, or older than the backup. It was looked for in {places}."
-    for entries in found.entries_by_path.values():
+    for path, entries in found.entries_by_path.items():
         next_path = _read_pointer(entries)
-        if next_path and entries[-1].id not in continued_ids:
+        if next_path not in (None, path) and entries[-1].id not in continued_ids:
             return f"An earlier restore continued the revocation log in {next_path}, and that log is missing."
     return None

@@ -37,6 +37,7 @@ class CatchUp:
         is_complete: Whether no part of the log is known to be missing.
         last_entry_at: When the newest entry was written.
         replayed: The number of repeated entries of each kind.
+        has_cleared_passwords: Whether anyone has lost a password, because it changed after the copy was made.
         foreign: The number of entries of organizations that the copy lacks.
         vaults_with_lost_commits: The number of vaults that had commits after the copy was made.
         orgs_without_admin: The slugs of the organizations whose only admins joined after the copy was made.
@@ -47,6 +48,7 @@ class CatchUp:
     is_complete: bool
     last_entry_at: datetime | None
     replayed: Counter[str] = field(default_factory=Counter)
+    has_cleared_passwords: bool = False
     foreign: int = 0
     vaults_with_lost_commits: int = 0
     orgs_without_admin: list[str] = field(default_factory=list)
@@ -177,6 +179,7 @@ def _replay(dispatcher: Dispatcher, org_id: str, entries: Sequence[LogEntry], re
         elif entry.kind != Restoration.kind:
             _replay_entry(dispatcher, entry)
             result.replayed[entry.kind] += 1
+            result.has_cleared_passwords |= "password_hash" in (entry.details.get("values") or {})
 
     zone = dispatcher.runtime.settings.zone
     with dispatcher.runtime.database.read(org_id) as db:

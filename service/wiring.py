@@ -3,6 +3,7 @@
 import migrations
 from core.clock import Clock, system_clock
 from core.database import Database
+from core.errors import Conflict
 from core.locks import named_lock
 from core.settings import Settings
 from policy.call import Runtime
@@ -31,6 +32,8 @@ def build_dispatcher(
     observer: Observer | None = None,
 ) -> Dispatcher:
     """Open the database, create every feature's components, and return a dispatcher over them."""
+    if settings.revocation_log and not settings.revocation_log.parent.is_dir():
+        raise Conflict(f"QUADRANGLE_REVOCATION_LOG: {settings.revocation_log.parent} is not a folder. Is it mounted?")
     database = open_database(settings)
     components = []
     for feature in registry.FEATURES:

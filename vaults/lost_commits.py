@@ -62,22 +62,28 @@ def check_fetch(call: Call, repository: Repository, request: bytes) -> None:
 
     A home node is not refused, because its replica has no work of its own and is simply fetched again.
     """
-    named_commits = [commit.decode() for commit in _HAVE_LINE.findall(request)]
+    named_commits = {commit.decode() for commit in _HAVE_LINE.findall(request)}
     if not named_commits or call.caller.kind == NODE_TOKEN_KIND:
         return
     with call.read() as db:
         losses = db.exec(select(LostCommit.commit, LostCommit.is_marker).filter_by(store_id=call.store.id)).all()
     if not losses:
         return
-    shared_commits = list(repository.filter_existing(named_commits))
-    unknown_commits = set(named_commits).difference(shared_commits)
+    shared_commits = list(repository.filter_existing(sorted(named_commits)))
+    unknown_commits = named_commits.difference(shared_commits)
     for commit, is_marker in losses:
         if is_marker:
             is_at_risk = bool(unknown_commits) and _predates(repository, shared_commits, commit)
         else:
-            is_at_risk = commit in unknown_commits
+            is_at_risk = commit in named_commits and not _is_on_branch(repository, commit)
         if is_at_risk:
             raise Conflict(_CLONE_ADVICE if _has_purged(call, unknown_commits) else _MERGE_ADVICE)
+
+
+def _is_on_branch(repository: Repository, commit: str) -> bool:
+    """Return whether a commit is in the branch's history. After a rewind, the repository may have it elsewhere."""
+    head = repository.head()
+    return head is not None and repository.descends_from(head, commit)
 
 
 def _predates(repository: Repository, shared_commits: list[str], marker: str) -> bool:

@@ -102,11 +102,10 @@ def _report_catch_up(result: "CatchUp") -> None:
     if result.last_entry_at:
         print(f"Applied the revocation log, whose last entry is of {result.last_entry_at:%Y-%m-%d %H:%M} UTC.")
         print(f"Changes that were logged since, and now hold here too: {result.replayed.total()}.")
+    if result.has_cleared_passwords:
         print("Whoever has set a password since has none now. Let them in with `quadrangle-server recover`.")
     if not (result.last_entry_at and result.is_complete):
-        print(
-            "WARNING: the revocation log is missing, so what was revoked, removed, forgotten or erased since is back."
-        )
+        print("WARNING: without the latest revocation log, what was revoked, removed, forgotten or erased may be back.")
     if result.foreign:
         print(f"WARNING: {result.foreign} more are of organizations that this copy lacks.")
     for slug in result.orgs_without_admin:

@@ -5,6 +5,8 @@ import shlex
 import pytest
 
 from backups.create import back_up
+from service.commands import maintenance
+from vaults.vault import open_repository_in
 
 pytestmark = [pytest.mark.slow, pytest.mark.parametrize("cluster", [None], ids=["sqlite"])]
 
@@ -57,3 +59,14 @@ def test_without_the_log_any_clone_with_unknown_commits_is_refused_once(campus, 
     follow_advice(author, author.attempt("pull", "--rebase"))
     bystander.git("pull", "--rebase")
     assert bystander.read("later.md")
+
+
+def test_a_rewind_protects_clones_too(campus, server):
+    author = campus.mia.clone("platform")
+    before = author.git("rev-parse", "HEAD")
+    author.commit({"later.md": "A day's work\n"}).push()
+    [head] = [row for row in server.rows()["heads"] if row["commit"] == author.git("rev-parse", "HEAD")]
+    open_repository_in(server.settings.data, head["org_id"], head["store_id"]).move(head["commit"], before)
+    maintenance.rewind(head["store_id"], "north", server.settings.data)
+    follow_advice(author, author.attempt("pull", "--rebase"))
+    assert campus.sam("pages.get", vault="platform", path="later.md")

@@ -1,6 +1,7 @@
 import os
 import subprocess
 import sys
+from itertools import chain
 
 import pytest
 from sqlalchemy.exc import DatabaseError
@@ -9,6 +10,7 @@ from backups import data_folder
 from backups.move_to_postgresql import move
 from core.errors import Conflict, Residency
 from core.settings import Settings
+from service.registry import FEATURES
 from service.wiring import build_dispatcher
 from tests.support.backups import faults_in, settings_of
 from tests.support.campus import PAGE, TEXT
@@ -43,7 +45,7 @@ def test_a_move_to_postgresql_copies_every_row_and_retires_the_sqlite_file(store
         build_dispatcher(embedded)
     server = serve(moved)
     after = server.rows()
-    at_start = ("storage.finish", "vaults.heal")
+    at_start = {operation.name for operation in chain.from_iterable(feature.startup for feature in FEATURES)}
     after["audit"] = [row for row in after["audit"] if row["operation"] not in at_start or row in before["audit"]]
     assert after == before
     mia = snapshot.campus.on(server).mia

@@ -12,6 +12,7 @@ from policy import audit
 from policy.audit_heads import AuditHeadWriter
 from service import worker
 from service.restore import prepare_copy, restore
+from service.wiring import build_dispatcher
 from tests.support.backups import faults_in, settings_of
 from tests.support.campus import PAGE
 
@@ -162,3 +163,8 @@ def test_verify_notices_a_log_that_is_missing_but_not_one_whose_old_lines_were_d
     log.unlink()
     [fault] = faults_in(settings_of(store))
     assert "is missing" in fault
+
+
+def test_a_server_does_not_start_if_the_disk_of_its_log_is_not_mounted(tmp_path):
+    with pytest.raises(Conflict, match="Is it mounted"):
+        build_dispatcher(Settings(data=tmp_path / "data", revocation_log=tmp_path / "unmounted/log.jsonl"))

@@ -44,7 +44,8 @@ def guard_clones(call: Call, args: FormerHeads) -> GuardResult:
     has_repository = vault.repository.path.exists()
     if has_repository:
         vault = Vault.lock(call)
-        lost_commits.difference_update(vault.repository.filter_existing(args.commits))
+    if has_repository and vault.head:
+        lost_commits.difference_update(vault.repository.list_new_commits(None, vault.head))
     with call.write() as db:
         for commit in lost_commits:
             db.merge(LostCommit(store_id=call.store.id, commit=commit))
