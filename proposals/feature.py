@@ -8,6 +8,7 @@ from proposals.models import Comment, Draft, Proposal
 from proposals.operations import authoring, comments, departures, outdated_files, reading, review
 from proposals.revocations import Withdrawal
 from tenancy.events import MemberRemoved
+from vaults.purge_log import StoredTextsRequest
 from vaults.purging import PurgeSearch
 from vaults.push_rules import Push
 from vaults.vault import CommitLanded
@@ -32,6 +33,7 @@ FEATURE = Feature(
         Push: pushes.handle_push,
         CommitLanded: _handle_commit_landed,
         PurgeSearch: purging.search_proposals,
+        StoredTextsRequest: purging.add_stored_texts,
         SourcesLost: routine_drafts.delete_outdated_drafts,
         SourcesMadePrivate: routine_drafts.delete_outdated_drafts,
         SourceCorrected: routine_drafts.delete_corrected_drafts,

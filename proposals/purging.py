@@ -10,6 +10,7 @@ from memory import provenance
 from proposals import files, routine_drafts
 from proposals.models import Comment, Draft, Proposal, Revision
 from vaults.paths import PROPOSALS_FOLDER, stem
+from vaults.purge_log import StoredTextsRequest
 from vaults.purging import PURGE_NOTE_KEY, REPLACEMENT, PurgeSearch, is_within
 from vaults.vault import CommitLanded
 
@@ -42,6 +43,17 @@ def search_proposals(search: PurgeSearch) -> None:
         if found_texts:
             search.missing -= found_texts
             search.source_ids.add(proposal_id)
+
+
+def add_stored_texts(request: StoredTextsRequest) -> None:
+    """Add the texts and the pages of the team's proposals, drafts and comments to a request."""
+    with request.call.read() as db:
+        revisions = _load_revisions(db, request.call.store.id)
+        request.texts.extend(comment.text for comment in _load_comments(db, request.call.store.id))
+    for revision in revisions:
+        request.paths.add(revision.path)
+        values = revision.model_dump(include=set(_TEXT_COLUMNS)).values()
+        request.texts.extend(value for value in values if isinstance(value, str))
 
 
 def apply_purge(event: CommitLanded) -> None:

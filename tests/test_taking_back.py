@@ -27,6 +27,7 @@ LOGGED = {
     "calendars": "trends.configure",
     "extraction_settings": "extraction.update",
     "forgetting": "memory.forget facts.settle",
+    "purge": "vaults.purge vaults.purge_mine",
     "proposal withdrawn": "proposals.withdraw hub.withdraw",
     "topic struck": "signals.strike",
     "period closed": "trends.release trends.close",
@@ -58,7 +59,6 @@ NOT_LOGGED = {
     "The hub has revoked the node's token, so the next sync drops the replicas": "sync.unlink",
     "It is a step of a restore or a repair": """people.restart_retention trends.spend revocations.replay
         revocations.resume vaults.guard_clones vaults.rewind""",
-    "Its replay is not written yet": "vaults.purge vaults.purge_mine",
 }
 
 

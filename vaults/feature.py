@@ -34,7 +34,7 @@ from vaults.operations import (
     transport,
     usage,
 )
-from vaults.purging import record_purge
+from vaults.purge_log import Purge, record_purge
 from vaults.vault import CommitLanded, has_intents, undo_interrupted_indexing
 
 FEATURE = Feature(
@@ -74,6 +74,7 @@ FEATURE = Feature(
         NamesRebuild: lifecycle.rebuild_page_names,
         CommitLanded: record_purge,
     },
+    replays={Purge: purging.replay_purge},
     startup=[lifecycle.recover_vaults],
     daily=[lifecycle.maintain_vaults],
     due={lifecycle.recover_vaults: has_intents},

@@ -11,6 +11,7 @@ from pathlib import Path
 
 from sqlmodel import col, delete
 
+from core.database import TenantSession
 from core.errors import Invalid
 from policy.call import Call
 from policy.idempotency import drop_quoting_replies
@@ -28,7 +29,6 @@ from vaults.git import (
 from vaults.models import PurgedObject, Refusal
 from vaults.pages import decode_text
 from vaults.paths import is_in_proposals
-from vaults.vault import CommitLanded
 
 # The key under which a purge describes itself in the notes of `CommitLanded`.
 PURGE_NOTE_KEY = "purge"
@@ -88,7 +88,7 @@ def find_missing_texts(repository: Repository, texts: Sequence[str]) -> set[str]
     """Return the texts that occur nowhere in the branch's history."""
     missing = set(texts)
     if texts:
-        for _, content in _read_all_objects(repository):
+        for _, content in read_all_objects(repository):
             missing = {text for text in missing if text.encode() not in content}
     return missing
 
@@ -100,7 +100,7 @@ def find_missing_paths(repository: Repository, paths: Sequence[str]) -> set[str]
 
 def rewrite_history(repository: Repository, search: PurgeSearch) -> RewrittenHistory:
     """Build a history without the texts and paths, and add its objects to the repository without moving any ref."""
-    versions = _list_file_versions(repository)
+    versions = list_file_versions(repository)
     with repository.open_scratch_folder() as folder:
         copy = Repository(folder / "copy.git")
         copy.create()
@@ -130,17 +130,14 @@ def prune(repository: Repository) -> None:
     (repository.path / "objects/info/commit-graph").unlink(missing_ok=True)
 
 
-def record_purge(event: CommitLanded) -> None:
+def drop_purged(db: TenantSession, store_id: str, object_ids: Sequence[str]) -> None:
     """Record the objects that a purge removed, and delete the refused pushes and replies that may hold its texts."""
-    purge = event.notes.get(PURGE_NOTE_KEY)
-    if not purge:
-        return
-    for object_id in purge["gone"]:
-        event.db.merge(PurgedObject(store_id=event.store_id, object_id=object_id))
-    event.db.exec(delete(Refusal).where(col(Refusal.store_id) == event.store_id))
-    is_personal = event.db.get(Person, event.store_id) is not None
-    drop_quoting_replies(event.db, event.store_id if is_personal else None)
-    last_reads.forget_missing_pages(event.db, event.store_id)
+    for object_id in object_ids:
+        db.merge(PurgedObject(store_id=store_id, object_id=object_id))
+    db.exec(delete(Refusal).where(col(Refusal.store_id) == store_id))
+    is_personal = db.get(Person, store_id) is not None
+    drop_quoting_replies(db, store_id if is_personal else None)
+    last_reads.forget_missing_pages(db, store_id)
 
 
 def _run_filter_repo(copy: Repository, folder: Path, search: PurgeSearch, blob_ids: Sequence[str]) -> None:
@@ -174,7 +171,7 @@ def _run_filter_repo(copy: Repository, folder: Path, search: PurgeSearch, blob_i
     )
 
 
-def _list_file_versions(repository: Repository) -> list[TreeEntry]:
+def list_file_versions(repository: Repository) -> list[TreeEntry]:
     """Return each version of each file in the branch's history."""
     entries = repository.list_changes_in(list(repository.list_new_commits(None, BRANCH)))
     return [entry for entry in entries if entry.mode in FILE_MODES]
@@ -221,7 +218,7 @@ def _list_commit_and_blob_ids(repository: Repository) -> set[str]:
     return {*blob_ids.decode().split(), *repository.list_new_commits(None, BRANCH)}
 
 
-def _read_all_objects(repository: Repository) -> Iterator[tuple[str, bytes]]:
+def read_all_objects(repository: Repository) -> Iterator[tuple[str, bytes]]:
     """Iterate over a path and the content of each object in history. Commits and root trees have the path ""."""
     listing = repository.run("rev-list", "--objects", BRANCH).decode(errors="replace")
     path_by_id = dict(re.findall(r"^([0-9a-f]{40}) ?(.*)", listing, re.MULTILINE))
@@ -230,7 +227,7 @@ def _read_all_objects(repository: Repository) -> Iterator[tuple[str, bytes]]:
 
 def _check_texts_are_gone(copy: Repository, texts: Sequence[str]) -> None:
     """Refuse the purge if a text remains in a place that git-filter-repo does not rewrite."""
-    for path, content in _read_all_objects(copy):
+    for path, content in read_all_objects(copy):
         if any(text.encode() in content for text in texts):
             raise Invalid(
                 f"The text is also in a binary file, a file's name or an author's name, at {path or 'the top level'}. "

@@ -6,6 +6,8 @@ import pytest
 
 from backups.create import back_up
 from service.commands import maintenance
+from tests.support import disk
+from tests.support.backups import faults_in
 from vaults.vault import open_repository_in
 
 pytestmark = [pytest.mark.slow, pytest.mark.parametrize("cluster", [None], ids=["sqlite"])]
@@ -70,3 +72,34 @@ def test_a_rewind_protects_clones_too(campus, server):
     maintenance.rewind(head["store_id"], "north", server.settings.data)
     follow_advice(author, author.attempt("pull", "--rebase"))
     assert campus.sam("pages.get", vault="platform", path="later.md")
+
+
+def test_a_purge_is_repeated_and_only_commits_without_what_it_removed_come_back(campus, server, file, restore_campus):
+    sam = campus.sam
+    sam("pages.put", vault="platform", path="leak.md", content="Café: the whimbrel code\n")
+    sam("pages.put", vault="platform", path="dunlin/list.md", content="A sandpiper\n")
+    proposal = campus.mia("proposals.create", team="platform", path="new.md", content="New\n", summary="Add")
+    sam("proposals.comment", id=proposal["id"], text="Ask about the godwit case")
+    campus.mia("pages.put", vault="me", path="diary.md", content="Saw a turnstone\n")
+    back_up(server.settings, file)
+    old_clone = sam.clone("platform")
+    old_clone.commit({"later.md": "Before the purge\n"}).push()
+    server.operate("north", "vaults.purge", team="platform", steward=sam.email, texts=["whimbrel"])
+    server.operate("north", "vaults.purge", team="platform", steward=sam.email, texts=["godwit"], paths=["dunlin"])
+    campus.mia("vaults.purge_mine", texts=["turnstone"])
+    new_clone = sam.clone("platform")
+
+    restored = restore_campus()
+    for checkout in (old_clone, new_clone):
+        checkout.git("remote", "set-url", "origin", restored.sam.remote("platform"))
+    assert "cannot come back" in old_clone.attempt("pull", "--rebase").stderr
+    assert "purged" in old_clone.refused_push("--force", "origin", "HEAD:main")
+    follow_advice(new_clone, new_clone.attempt("pull", "--rebase"))
+    assert restored.sam("pages.get", vault="platform", path="later.md")
+    assert restored.sam("pages.get", vault="platform", path="leak.md")["content"] == "Café: the [purged] code\n"
+    history = restored.sam.clone("platform").git("log", "-p") + restored.mia.clone("me").git("log", "-p")
+    for word in ("whimbrel", "sandpiper", "godwit", "turnstone"):
+        assert word not in history
+        assert not disk.holds(restored.sam.server, word)
+    assert "dunlin" not in (server.settings.data / "erasures.jsonl").read_text()
+    assert faults_in(restored.sam.server.settings) == []

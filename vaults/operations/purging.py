@@ -16,7 +16,7 @@ from tenancy.directory.roster import get_active_person, get_team
 from tenancy.hosting import get_team_ceiling
 from tenancy.lifecycle.legal_holds import check_not_held
 from tenancy.models import Membership
-from vaults import purging, visibility
+from vaults import purge_log, purging, visibility
 from vaults.vault import Vault
 
 
@@ -85,7 +85,7 @@ def purge_my_vault(call: Call, args: PurgeSelection) -> PurgeResult:
 
 
 def _purge(call: Call, selection: PurgeSelection) -> PurgeResult:
-    """Rewrite the history of the call's vault, and tell the other features what went."""
+    """Purge the call's vault, unless it lacks something that was selected."""
     vault = Vault.lock(call)
     if vault.head is None:
         raise Invalid("This vault is empty.")
@@ -93,13 +93,33 @@ def _purge(call: Call, selection: PurgeSelection) -> PurgeResult:
     search = purging.PurgeSearch(call, _list_spellings(selection.texts), selection.paths, missing_texts)
     call.runtime.publish(search)
     _check_all_present(vault, selection, search)
+    return _rewrite(vault, search)
 
+
+def replay_purge(call: Call, purge: purge_log.Purge) -> None:
+    """Purge again what a restored vault has of a purge's texts and paths, and bar all that the purge removed."""
+    vault = Vault.open(call)
+    if vault.head and vault.repository.path.exists():
+        vault = Vault.lock(call)
+        texts = _list_spellings(purge_log.find_texts(vault, purge))
+        search = purging.PurgeSearch(call, texts, purge_log.find_paths(vault, purge), missing=set())
+        if search.texts or search.paths:
+            call.runtime.publish(search)
+            call.after_commit(call.runtime.database.scrub)
+            _rewrite(vault, search)
+    purging.drop_purged(call.transaction(), call.store.id, purge.object_ids)
+
+
+def _rewrite(vault: Vault, search: purging.PurgeSearch) -> PurgeResult:
+    """Replace the vault's history with one that lacks what was searched for, and tell the other features what went."""
+    call = vault.call
     rewritten = purging.rewrite_history(vault.repository, search)
     call.after_commit(lambda: purging.prune(vault.repository))
     page_ids = {purging.make_page_id(call.store.id, path) for path in rewritten.changed_paths}
     note = {
         "texts": search.texts,
         "paths": search.paths,
+        "places": purge_log.find_places(vault, search.texts),
         "renames": search.renames,
         "commits": rewritten.new_commit_ids,
         "gone": rewritten.removed_object_ids,
