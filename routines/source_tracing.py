@@ -19,7 +19,7 @@ from routines.sections import Line
 from tasks.models import Task
 from tenancy.models import Team
 from vaults import generated
-from vaults.purging import make_page_id
+from vaults.paths import make_page_id
 
 # The kind of a link to a page of the personal store, whose `source_id` is the page's path.
 PAGE = "page"

@@ -27,6 +27,7 @@ LOGGED = {
     "calendars": "trends.configure",
     "extraction_settings": "extraction.update",
     "forgetting": "memory.forget facts.settle",
+    "pages hidden": "pages.put pages.import git.push",
     "purge": "vaults.purge vaults.purge_mine",
     "proposal withdrawn": "proposals.withdraw hub.withdraw",
     "topic struck": "signals.strike",
@@ -42,15 +43,15 @@ NOT_LOGGED = {
     "It only adds something, which a restore loses": """organizations.create sign_ins.create logins.approve
         oauth.approve tokens.create grants.create teams.create findings.allow memory.record memory.recap attachments.add
         facts.import moves.add_events moves.add_keys moves.release_events moves.add_items moves.add_guidance
-        pages.import refusals.ask refusals.rescue proposals.create proposals.submit proposals.comment catalogue.import
+        refusals.ask refusals.rescue proposals.create proposals.submit proposals.comment catalogue.import
         suggestions.create tasks.create connectors.create connectors.authorize routines.create routines.run hub.relay
         sync.link""",
     "It is an edit or a decision about content, and the log holds no content": """me.update facts.set facts.end
         decisions.update commitments.update graph.merge graph.split names.set teams.quota proposals.update
         proposals.redact catalogue.set catalogue.remove suggestions.decide tasks.decide refusals.dismiss
         connectors.update sync.discard""",
-    "It is a commit, which leaves the old text in history, and which a clone can push again": """pages.put pages.delete
-        git.push proposals.approve proposals.reject proposals.revert""",
+    "It is a commit, which leaves the old text in history, and which a clone can push again": """pages.delete
+        proposals.approve proposals.reject proposals.revert""",
     "The server does it again by itself": """storage.scrub recall.scrub memory.follow memory.consolidate vaults.tidy
         proposals.hand_over proposals.render_files extraction.tidy routines.plan routines.tidy sync.run""",
     "It is a step of work that can be done again": """extraction.rerun model_jobs.claim model_jobs.submit

@@ -5,6 +5,7 @@ from policy.changes import ChangeInterrupted
 from policy.feature import Feature, collect_operations
 from recall.index import IndexRebuild, NamesRebuild
 from tenancy.events import ErasureStarted
+from vaults.hidden_pages import PagesHidden
 from vaults.models import (
     Allowance,
     Head,
@@ -74,7 +75,7 @@ FEATURE = Feature(
         NamesRebuild: lifecycle.rebuild_page_names,
         CommitLanded: record_purge,
     },
-    replays={Purge: purging.replay_purge},
+    replays={Purge: purging.replay_purge, PagesHidden: lost_commits.replay_hiding},
     startup=[lifecycle.recover_vaults],
     daily=[lifecycle.maintain_vaults],
     due={lifecycle.recover_vaults: has_intents},

@@ -13,7 +13,7 @@ from policy.call import Call
 from policy.changes import write_in_steps
 from recall import index
 from tenancy.models import Person
-from vaults import pages, paths
+from vaults import hidden_pages, pages, paths
 from vaults.git import ABSENT_MODE, FILE_MODES, NO_COMMIT, Repository, TreeEntry
 from vaults.models import Head, ImportedFile, Link, LinkName, Page
 
@@ -73,6 +73,7 @@ class _Batch:
 
     def write(self, db: TenantSession) -> None:
         """Replace the rows and passages of the batch's paths."""
+        hidden_pages.record_hiding(db, self.store_id, [page["path"] for page in self.pages if page["private"]])
         for table in _PATH_TABLES:
             is_replaced = (col(table.store_id) == self.store_id, col(table.path).in_(self.paths))
             db.delete_in_steps(table, *is_replaced, size=ROWS_PER_STATEMENT)

@@ -1,5 +1,6 @@
 """Which paths are pages, and which may be written."""
 
+import hashlib
 import re
 import unicodedata
 from typing import Annotated
@@ -13,6 +14,7 @@ PROPOSALS_FOLDER = "proposals"
 
 _MAX_PATH_BYTES = 1000
 _MAX_NAME_BYTES = 255
+_PAGE_ID_BYTES = 16
 _INVISIBLE_CHARACTER = re.compile("[\u200c-\u200f\u202a-\u202e\u206a-\u206f\ufeff]")
 _SURROGATE = re.compile("[\ud800-\udfff]")
 # Windows also knows a folder such as .obsidian by a short name, OBSIDI~1.
@@ -132,3 +134,8 @@ AttachmentPath = Annotated[
     str, Field(description="Such as `images/rack.png`."), AfterValidator(_validate_attachment_path)
 ]
 CommitId = Annotated[str, AfterValidator(_validate_commit_id)]
+
+
+def make_page_id(store_id: str, path: str) -> str:
+    """Return the id by which provenance links name a page. It hides the path from a former member's export."""
+    return hashlib.blake2b(f"{store_id}/{path}".encode(), digest_size=_PAGE_ID_BYTES).hexdigest()

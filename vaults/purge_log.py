@@ -15,6 +15,7 @@ from policy import revocations
 from policy.call import Call
 from policy.revocations import StoreRevocation
 from vaults import purging
+from vaults.paths import make_page_id
 from vaults.vault import CommitLanded, Vault
 
 _DIGEST_BYTES = 16
@@ -71,7 +72,7 @@ def record_purge(event: CommitLanded) -> None:
     if not note:
         return
     purging.drop_purged(event.db, event.store_id, note["gone"])
-    path_ids = [purging.make_page_id(event.store_id, path) for path in note["paths"]]
+    path_ids = [make_page_id(event.store_id, path) for path in note["paths"]]
     # A purge that a crash of the first release interrupted has no places.
     places = note.get("places", [])
     revocations.record(
@@ -99,7 +100,7 @@ def find_paths(vault: Vault, purge: Purge) -> list[str]:
     for file in files:
         candidates.update(str(folder) for folder in PurePosixPath(file).parents)
     path_ids = set(purge.path_ids)
-    return sorted(path for path in candidates if purging.make_page_id(purge.store_id, path) in path_ids)
+    return sorted(path for path in candidates if make_page_id(purge.store_id, path) in path_ids)
 
 
 def _read_contents(vault: Vault) -> Iterator[bytes]:

@@ -1,6 +1,5 @@
 """Rewrites a vault's history without some texts or some files, using git-filter-repo."""
 
-import hashlib
 import os
 import re
 import subprocess
@@ -33,8 +32,6 @@ from vaults.paths import is_in_proposals
 # The key under which a purge describes itself in the notes of `CommitLanded`.
 PURGE_NOTE_KEY = "purge"
 REPLACEMENT = "[purged]"
-
-_PAGE_ID_BYTES = 16
 
 
 @dataclass
@@ -72,11 +69,6 @@ class RewrittenHistory:
     new_commit_ids: dict[str, str]
     removed_object_ids: list[str]
     changed_paths: set[str]
-
-
-def make_page_id(store_id: str, path: str) -> str:
-    """Return the id by which provenance links name a page. It hides the path from a former member's export."""
-    return hashlib.blake2b(f"{store_id}/{path}".encode(), digest_size=_PAGE_ID_BYTES).hexdigest()
 
 
 def is_within(path: str, purged_paths: Sequence[str]) -> bool:

@@ -21,7 +21,7 @@ from proposals.models import Proposal
 from routines import learned_guidance
 from routines.models import GuidanceLine
 from routines.revocations import GuidanceDeletion
-from vaults.purging import make_page_id
+from vaults.paths import make_page_id
 
 
 class GuidanceFilter(PageRequest):

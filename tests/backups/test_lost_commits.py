@@ -21,7 +21,9 @@ def follow_advice(checkout, refusal):
         checkout.git(*shlex.split(command)[1:])
 
 
-@pytest.mark.parametrize(("protocol", "is_edited"), [("0", False), ("2", False), ("2", True)])
+@pytest.mark.parametrize(
+    ("protocol", "is_edited"), [("0", True), ("2", False), pytest.param("0", False, marks=pytest.mark.thorough)]
+)
 def test_a_pull_is_refused_with_the_way_to_push_lost_commits(protocol, is_edited, campus, server, file, restore_campus):
     author, reader, bystander = [campus.mia.clone("platform") for _ in range(3)]
     back_up(server.settings, file)

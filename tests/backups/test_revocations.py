@@ -221,3 +221,17 @@ def test_the_operator_names_an_admin_only_if_the_restore_left_none(campus, serve
         restored.operate("north", "people.recover", email=campus.mia.email, admin=True)
     admins = [person["email"] for person in restored.rows()["people"] if person["admin"]]
     assert sorted(admins) == [campus.stranger.email, campus.sam.email]
+
+
+def test_a_page_that_an_edit_marked_private_stays_private(campus, server, file, restore_campus):
+    agent = campus.mia.agent()
+    for path in ("hidden.md", "shared.md"):
+        campus.mia("pages.put", vault="me", path=path, content="Notes\n")
+    back_up(server.settings, file)
+    campus.mia("pages.put", vault="me", path="hidden.md", content="Notes #private\n")
+
+    restored = restore_campus()
+    agent = replace(agent, server=restored.mia.server)
+    agent.refused("not_found", "pages.get", vault="me", path="hidden.md")
+    assert agent("pages.get", vault="me", path="shared.md")
+    assert "Notes" in restored.mia("pages.get", vault="me", path="hidden.md")["content"]

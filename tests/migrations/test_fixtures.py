@@ -19,7 +19,7 @@ from tests.support.callers import Caller
 from tests.support.campus import PAGE, TEXT
 from tests.support.extraction import rebuild_stale_names
 from tests.support.server import Server
-from vaults.purging import make_page_id
+from vaults.paths import make_page_id
 
 pytestmark = [pytest.mark.slow, pytest.mark.parametrize("fixture", ALL_FORMATS, ids=lambda folder: folder.name)]
 

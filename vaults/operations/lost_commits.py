@@ -1,4 +1,6 @@
-"""The operation that records a vault's lost commits, after a restore or a rewind."""
+"""What a vault needs after it has lost commits: a record of them, and the private marks that they had added."""
+
+from collections.abc import Mapping
 
 from pydantic import Field
 from sqlmodel import select
@@ -10,10 +12,12 @@ from policy.caller import Caller, Resource
 from policy.operation import operation
 from tenancy.lifecycle.operations.replays import load_store_for_operator
 from tenancy.models import Person, Team
+from vaults import properties
 from vaults.git import Signature
+from vaults.hidden_pages import PagesHidden
 from vaults.index_update import IndexUpdate
-from vaults.models import LostCommit
-from vaults.paths import CommitId
+from vaults.models import LostCommit, Page
+from vaults.paths import CommitId, make_page_id
 from vaults.vault import Vault
 
 _MARKER_MESSAGE = "Mark that the vault was restored to an earlier state\n"
@@ -50,7 +54,7 @@ def guard_clones(call: Call, args: FormerHeads) -> GuardResult:
         for commit in lost_commits:
             db.merge(LostCommit(store_id=call.store.id, commit=commit))
     if has_repository and vault.head and (lost_commits or not args.all):
-        marker = _add_marker(vault)
+        marker = _commit_as_server(vault, {}, _MARKER_MESSAGE)
         if not args.all:
             call.transaction().add(LostCommit(store_id=call.store.id, commit=marker, is_marker=True))
     return GuardResult(has_lost_commits=bool(lost_commits))
@@ -64,10 +68,29 @@ def _takes_pushes(call: Call) -> bool:
         return db.exec(select(Team.lapses_at).where(Team.id == call.store.id)).one() is None
 
 
-def _add_marker(vault: Vault) -> str:
-    """Add an empty commit to the branch, whatever the quota, and return it."""
-    store = vault.call.store
-    marker = vault.commit({}, _MARKER_MESSAGE, Signature("Quadrangle", "quadrangle@localhost", vault.call.now))
-    update = IndexUpdate.from_commits(vault.call, vault.repository, store.id, old=vault.head, new=marker)
-    vault.land(marker, update=update)
-    return marker
+def replay_hiding(call: Call, hiding: PagesHidden) -> None:
+    """Mark pages private again after a restore, in one commit."""
+    if not Vault.open(call).repository.path.exists():
+        return
+    vault = Vault.lock(call)
+    with call.read() as db:
+        shared_paths = db.exec(select(Page.path).filter_by(store_id=call.store.id, private=False)).all()
+    page_ids = set(hiding.page_ids)
+    marked_pages = {}
+    for path in shared_paths:
+        if make_page_id(call.store.id, path) in page_ids:
+            # Surrogate escapes keep any bytes that are not UTF-8 exactly as they are.
+            text = (vault.read(path) or b"").decode(errors="surrogateescape")
+            marked_pages[path] = properties.mark_private(text).encode(errors="surrogateescape")
+    if marked_pages:
+        _commit_as_server(vault, marked_pages, "Mark as private what was private before the restore\n")
+
+
+def _commit_as_server(vault: Vault, files: Mapping[str, bytes], message: str) -> str:
+    """Add a commit to the branch, whatever the quota, and return it."""
+    call = vault.call
+    commit = vault.commit(files, message, Signature("Quadrangle", "quadrangle@localhost", call.now))
+    vault.land(
+        commit, update=IndexUpdate.from_commits(call, vault.repository, call.store.id, old=vault.head, new=commit)
+    )
+    return commit

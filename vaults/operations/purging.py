@@ -17,6 +17,7 @@ from tenancy.hosting import get_team_ceiling
 from tenancy.lifecycle.legal_holds import check_not_held
 from tenancy.models import Membership
 from vaults import purge_log, purging, visibility
+from vaults.paths import make_page_id
 from vaults.vault import Vault
 
 
@@ -115,7 +116,7 @@ def _rewrite(vault: Vault, search: purging.PurgeSearch) -> PurgeResult:
     call = vault.call
     rewritten = purging.rewrite_history(vault.repository, search)
     call.after_commit(lambda: purging.prune(vault.repository))
-    page_ids = {purging.make_page_id(call.store.id, path) for path in rewritten.changed_paths}
+    page_ids = {make_page_id(call.store.id, path) for path in rewritten.changed_paths}
     note = {
         "texts": search.texts,
         "paths": search.paths,
