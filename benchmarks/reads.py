@@ -1,10 +1,11 @@
 """Measures what a receipt, and the watch for private content, add to an agent's read. The notes are generated."""
 
-import statistics
 import time
+from functools import partial
 from typing import Any
 
 from benchmarks.server import Caller, run_server
+from benchmarks.timing import time_interleaved
 
 EVENT_COUNT = 2000
 ROUNDS = 60
@@ -23,14 +24,14 @@ def create_agent(person: Caller, *, private: bool) -> Caller:
 
 
 def measure_medians(callers: list[Caller], operation: str, fields: dict[str, Any]) -> list[float]:
-    """Return each caller's median seconds for a read. The callers take turns, so that all meet the same load."""
-    samples: list[list[float]] = [[] for _ in callers]
-    for _ in range(ROUNDS):
-        for caller, seconds in zip(callers, samples, strict=True):
-            start = time.perf_counter()
-            caller(operation, **fields)
-            seconds.append(time.perf_counter() - start)
-    return [statistics.median(seconds) for seconds in samples]
+    """Return each caller's median milliseconds for a read."""
+    actions = [partial(_read, caller, operation) for caller in callers]
+    return time_interleaved(actions, [fields] * ROUNDS)
+
+
+def _read(caller: Caller, operation: str, fields: dict[str, Any]) -> None:
+    """Make one read."""
+    caller(operation, **fields)
 
 
 def main() -> None:
@@ -44,7 +45,7 @@ def main() -> None:
         callers = [person, create_agent(person, private=False), create_agent(person, private=True)]
         for operation, fields in READS:
             own, ordinary, trusted = measure_medians(callers, operation, fields)
-            print(f"{operation} {fields}: {own * 1000:.1f} ms, x{ordinary / own:.2f}, x{trusted / own:.2f}")
+            print(f"{operation} {fields}: {own:.1f} ms, x{ordinary / own:.2f}, x{trusted / own:.2f}")
         assert not callers[-1]("me.get")["has_read_private"], "the memory has nothing private"
 
 

@@ -1624,6 +1624,7 @@ class MemoryRecordReply(TypedDict):
     ids: list[str]
     stored: int
     still_shared: int
+    has_read_private: bool
 
 
 class NewEvent(TypedDict):

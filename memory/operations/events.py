@@ -38,6 +38,9 @@ class RecordedEvents(RecordResult):
     still_shared: int = Field(
         description="How many events were sent as private, but are already stored as not private, and stay so."
     )
+    has_read_private: bool = Field(
+        default=False, description="Whether this agent has been given private content, so that its events are private."
+    )
 
 
 class KeyQuery(Input):
@@ -110,6 +113,7 @@ def record_events(call: Call, args: EventBatch) -> RecordedEvents:
         ids=[ids_by_number[number] for number in range(len(args.events))],
         stored=len(stored_rows),
         still_shared=log.count_non_private(db, known_ids_sent_as_private),
+        has_read_private=call.caller.has_read_private,
     )
 
 

@@ -28,9 +28,10 @@ def load_connection():
     return connection.read(connection.get_path(AGENT))
 
 
-def reply(text, *, online):
+def reply(text, *, online, session="one"):
     """Run the steps of the hook for a reply. Without `online`, it never reaches the server."""
-    hook_input = payloads.parse_input(AGENT, {"hook_event_name": "Stop", "last_assistant_message": text})
+    payload = {"hook_event_name": "Stop", "session_id": session, "last_assistant_message": text}
+    hook_input = payloads.parse_input(AGENT, payload)
     handler = HookHandler(AGENT, load_connection(), hook_input)
     handler.capture()
     if online:
@@ -98,6 +99,18 @@ def test_waiting_turns_of_a_token_that_read_something_private_stay_private_under
     reply_an_hour_ago("It says sneezewort")
     revoke(campus.mia)
     connect(campus.mia)
-    reply("Connected again", online=True)
+    reply("Connected again", online=True, session="two")
     assert "It says sneezewort" in list_texts(campus.mia)
     assert list_texts(campus.mia.agent()) == ["Connected again"]
+
+
+def test_a_session_that_read_something_private_by_a_tool_stays_private_under_the_next_token(campus, server, home):
+    campus.mia("memory.record", events=[{"text": "Sneezewort", "private": True}])
+    connect(campus.mia, private=True)
+    with Client(server.url, load_connection().token) as tool:
+        tool.recall.search(query="sneezewort")
+    reply("It says sneezewort", online=True)
+    connect(campus.mia)
+    reply("As I said, sneezewort", online=True)
+    reply("A fresh start", online=True, session="two")
+    assert list_texts(campus.mia.agent()) == ["A fresh start"]

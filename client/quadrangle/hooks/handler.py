@@ -165,7 +165,17 @@ class HookHandler:
 
     def _deliver_spool(self) -> None:
         """Send pending spool entries to the server for about a second at most."""
-        self._spool.deliver(self._client.call, _SPOOL_DELIVERY_SECONDS)
+        self._spool.deliver(self._send_entries, _SPOOL_DELIVERY_SECONDS)
+
+    def _send_entries(self, operation: str, /, **fields: object) -> None:
+        """Send spool entries, and note if this session's model may have read something private through a tool.
+
+        The session then keeps its replies private after the token has been reset or replaced.
+        """
+        reply = self._client.call(operation, **fields)
+        if self._input.kind == "reply" and reply.get("has_read_private"):
+            self._session.conversation.has_seen_private = True
+            self._session.save()
 
     def _start_counting_jobs(self) -> threading.Thread | None:
         """Start to fetch the notice about model jobs, beside the context, if this is the session's first context."""
