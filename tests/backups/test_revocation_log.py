@@ -1,6 +1,7 @@
 """When the revocation log is written, how a restore finds it, and what `verify` learns from it."""
 
 import shutil
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from sqlalchemy import text
@@ -168,3 +169,18 @@ def test_verify_notices_a_log_that_is_missing_but_not_one_whose_old_lines_were_d
 def test_a_server_does_not_start_if_the_disk_of_its_log_is_not_mounted(tmp_path):
     with pytest.raises(Conflict, match="Is it mounted"):
         build_dispatcher(Settings(data=tmp_path / "data", revocation_log=tmp_path / "unmounted/log.jsonl"))
+
+
+@pytest.mark.parametrize("cluster", ["postgresql"], indirect=True)
+def test_replicas_share_one_log_while_a_backup_is_made(campus, server, start, file, restore_campus):
+    replicas = [campus, campus.on(start())]
+    owners = [replica.mia for replica in replicas] + [replica.otto for replica in replicas]
+    agents = [owner.agent() for owner in owners * 4]
+    with ThreadPoolExecutor(len(owners) + 1) as pool:
+        work = [pool.submit(back_up, server.settings, file)]
+        work += [pool.submit(agent, "tokens.surrender") for agent in agents]
+    for done in work:
+        done.result()
+    restored_server = restore_campus().mia.server
+    revoked_ids = {token["id"] for token in restored_server.rows()["tokens"] if token["revoked_at"]}
+    assert revoked_ids == {agent.token_id for agent in agents}

@@ -15,6 +15,7 @@ from tests.support.campus import PAGE
 from tests.support.departments import TOPICS
 
 pytestmark = pytest.mark.slow
+on_sqlite = pytest.mark.parametrize("cluster", [None], ids=["sqlite"])
 
 PASSWORD = "a fictional passphrase"
 # After a restore, these tables are exactly as they were when the old server stopped.
@@ -68,6 +69,7 @@ def test_access_ends_where_it_ended_before_the_restore(campus, server, file, res
     assert faults_in(restored_server.settings) == []
 
 
+@on_sqlite
 def test_what_was_given_back_is_given_back_again(campus, server, file, restore_campus):
     admin = campus.admin
     back_up(server.settings, file)
@@ -88,6 +90,7 @@ def test_what_was_given_back_is_given_back_again(campus, server, file, restore_c
     restored.rita.refused("unauthenticated", "me.get")
 
 
+@on_sqlite
 def test_old_passwords_and_spent_codes_stay_dead(campus, server, file, restore_campus):
     for person in (campus.mia, campus.sam, campus.otto):
         person("passwords.set", password=PASSWORD)
@@ -129,6 +132,7 @@ def test_what_was_forgotten_is_gone_and_is_not_imported_again(campus, server, fi
     assert faults_in(restored.mia.server.settings) == []
 
 
+@on_sqlite
 def test_a_forgotten_decision_is_not_extracted_again_from_an_event_in_the_backup(campus, server, file, restore_campus):
     def extract(person):
         """Run the waiting jobs, and return the person's decisions."""
@@ -146,6 +150,7 @@ def test_a_forgotten_decision_is_not_extracted_again_from_an_event_in_the_backup
     assert [decision["text"] for decision in extract(restore_campus().mia)] == [kept["text"]]
 
 
+@on_sqlite
 def test_withdrawn_proposals_and_stopped_routines_stay_so(campus, server, file, restore_campus):
     mia = campus.mia
     withdrawn = mia("proposals.create", team="platform", path="a.md", content="A\n", summary="Add A")
@@ -165,6 +170,7 @@ def test_withdrawn_proposals_and_stopped_routines_stay_so(campus, server, file, 
     assert "whimbrel" not in (server.settings.data / "erasures.jsonl").read_text()
 
 
+@on_sqlite
 def test_a_restore_keeps_the_budget_spent_and_a_struck_topic_uncounted(campus, server, file, restore_campus):
     admin = campus.admin
     admin("catalogue.set", topics=TOPICS)
@@ -188,6 +194,7 @@ def test_a_restore_keeps_the_budget_spent_and_a_struck_topic_uncounted(campus, s
     assert "Heronsoft" not in (server.settings.data / "erasures.jsonl").read_text()
 
 
+@on_sqlite
 def test_a_deleted_connector_and_a_deleted_line_of_guidance_stay_deleted(snapshot, start, file, target, serve):
     server = start(fetch_hosts="news.example.edu")
     mia = snapshot.campus.on(server).mia
@@ -207,6 +214,7 @@ def test_a_deleted_connector_and_a_deleted_line_of_guidance_stay_deleted(snapsho
     assert mia.listed("guidance.list") == [kept_line]
 
 
+@on_sqlite
 def test_the_operator_names_an_admin_only_if_the_restore_left_none(campus, server, file, target, serve):
     back_up(server.settings, file)
     successor = campus.admin.invite("Noor Haddad")
@@ -223,6 +231,7 @@ def test_the_operator_names_an_admin_only_if_the_restore_left_none(campus, serve
     assert sorted(admins) == [campus.stranger.email, campus.sam.email]
 
 
+@on_sqlite
 def test_a_page_that_an_edit_marked_private_stays_private(campus, server, file, restore_campus):
     agent = campus.mia.agent()
     for path in ("hidden.md", "shared.md"):
