@@ -25,7 +25,7 @@ from connectors.fetcher import ConnectorError
 from connectors.sync_run import EVENT_BATCH_SIZE, SyncRun
 from core.database import in_batches
 from quadrangle.events import build_events, clean_label, digest
-from quadrangle.importers.html_text import extract_visible_text
+from quadrangle.importers.html_text import extract_visible_text, keep_whole_tags
 
 _Message = dict[str, Any]
 
@@ -196,7 +196,7 @@ def _extract_text(message: _Message) -> str:
 
 def _convert_html_to_text(html: str) -> str:
     """Return the visible text of a message's HTML, with its emoji and the addresses of its links."""
-    soup = BeautifulSoup(html, "html.parser")
+    soup = BeautifulSoup(keep_whole_tags(html), "html.parser")
     for emoji in soup("emoji"):
         emoji.insert_before(str(emoji.get("alt", "")))
     for link in soup("a", href=True):

@@ -12,8 +12,12 @@ from markdownify import MarkdownConverter
 from core import limits
 from policy.call import Call
 from quadrangle.events import sanitize_text
+from quadrangle.importers.html_text import keep_whole_tags
 
 _MAX_HTML_CHARS = 4 * limits.PAGE.maximum
+_MAX_NUMBERED_ITEMS = 100
+_MAX_TABLE_SECTIONS = 10
+_MAX_COLUMN_SPAN = 30
 _ROOT_RELATIVE_LINK = re.compile("^/(?!/)")
 _EMPHASIS_MARKS = re.compile(r"[*`]")
 
@@ -44,10 +48,11 @@ def convert_to_markdown(page: WikiPage, title: str, *, keep_includes: bool) -> s
     """
     if page.html is None or len(page.html) > _MAX_HTML_CHARS:
         return ""
-    soup = BeautifulSoup(sanitize_text(page.html), "html.parser")
+    soup = BeautifulSoup(keep_whole_tags(sanitize_text(page.html)), "html.parser")
     for link in soup("a", href=_ROOT_RELATIVE_LINK):
         link["href"] = urljoin(page.url, "/") + str(link["href"]).removeprefix("/")
     _replace_widgets_with_text(soup)
+    _simplify_long_structures(soup)
     if not keep_includes:
         for include in soup.select('[data-macro-name$="include"]'):
             include.string = "(Included from another page.)"
@@ -82,6 +87,25 @@ def _replace_widgets_with_text(soup: BeautifulSoup) -> None:
         task.insert(0, "[x] " if is_checked else "[ ] ")
     for issue in soup.select(".jira-issue:has(.issue-placeholder)"):
         issue.replace_with(issue.find("a") or "")
+
+
+def _simplify_long_structures(soup: BeautifulSoup) -> None:
+    """Rewrite the lists and tables on which the converter's work or result would outgrow the page.
+
+    It counts the earlier items for each numbered item, and searches a table for each of its heads and bodies.
+    """
+    for numbered_list in soup("ol"):
+        items = numbered_list("li", recursive=False)
+        if len(items) > _MAX_NUMBERED_ITEMS:
+            numbered_list.name = "ul"
+            for number, item in enumerate(items, start=1):
+                item.insert(0, f"({number}) ")
+    for table in soup("table"):
+        for section in table(["thead", "tbody"], recursive=False)[_MAX_TABLE_SECTIONS:]:
+            section.name = "tfoot"
+    for cell in soup(["td", "th"], colspan=True):
+        span = str(cell["colspan"])
+        cell["colspan"] = str(min(int(span[:4]), _MAX_COLUMN_SPAN)) if span.isdecimal() else "1"
 
 
 def screen_markdown(call: Call, markdown: str) -> str:

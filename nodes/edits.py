@@ -2,9 +2,10 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from difflib import SequenceMatcher
 from itertools import accumulate
 from typing import NamedTuple
+
+from core.sequences import BoundedMatcher, StepBudget
 
 # Part of an edit's new text: the author's own words, or the start and end offsets of a line copied from the page.
 Fragment = str | Sequence[int]
@@ -34,9 +35,10 @@ def compute_edits(page: str, proposed_page: str) -> list[Edit]:
     edits: list[Edit] = []
     old_lines = page.splitlines(keepends=True)
     new_lines = proposed_page.splitlines(keepends=True)
-    for block in _compare_tokens(old_lines, new_lines, offset=0):
+    budget = StepBudget()
+    for block in _compare_tokens(old_lines, new_lines, 0, budget):
         old_words = _split_words(page[block.start : block.end])
-        for replacement in _compare_tokens(old_words, _split_words(block.text), offset=block.start):
+        for replacement in _compare_tokens(old_words, _split_words(block.text), block.start, budget):
             lines_and_breaks = re.split(f"({_LINE_BREAK_PATTERN})", replacement.text)
             fragments = [_build_fragment(page, text) for text in lines_and_breaks]
             edits.append((replacement.start, replacement.end, fragments))
@@ -99,10 +101,12 @@ def _split_words(text: str) -> list[str]:
     return re.findall(r"\S+[ \t]*|\s", text)
 
 
-def _compare_tokens(old_tokens: list[str], new_tokens: list[str], offset: int) -> Iterator[_Replacement]:
+def _compare_tokens(
+    old_tokens: list[str], new_tokens: list[str], offset: int, budget: StepBudget
+) -> Iterator[_Replacement]:
     """Yield the replacements that make the new lines or words from the old, which start at `offset` in the page."""
     token_offsets = list(accumulate(map(len, old_tokens), initial=offset))
-    matcher = SequenceMatcher(None, old_tokens, new_tokens, autojunk=len(new_tokens) > _MAX_TOKENS_COMPARED_EXACTLY)
+    matcher = BoundedMatcher(old_tokens, new_tokens, budget, autojunk=len(new_tokens) > _MAX_TOKENS_COMPARED_EXACTLY)
     for tag, old_start, old_end, new_start, new_end in matcher.get_opcodes():
         if tag != "equal":
             yield _Replacement(token_offsets[old_start], token_offsets[old_end], "".join(new_tokens[new_start:new_end]))

@@ -1,5 +1,7 @@
 """Markdown as Obsidian writes it: CommonMark with tables, wikilinks and tags. Raw HTML stays text."""
 
+import re
+from functools import partial
 from itertools import islice
 
 import regex
@@ -8,12 +10,16 @@ from markdown_it.rules_inline import StateInline
 from mdit_py_plugins.dollarmath import dollarmath_plugin
 from mdit_py_plugins.footnote import footnote_plugin
 
+from vaults import markdown_limits
+
 WIKILINK = regex.compile(r"!?\[\[([^\[\]\n]{1,500})\]\]")
 _HASHTAG = regex.compile(r"#([\p{L}\p{N}\p{M}\p{So}\p{Emoji_Modifier}\u200d_/-]{1,200})")
 _SYNTAX_CHARACTER = regex.compile(r"[\n\[*_`<>&$~#\\!+-]")
 # Parsing costs up to 20 microseconds for each syntax character, and a kilobyte for each table cell.
 _MAX_SYNTAX_CHARACTERS = 50_000
 _MAX_TABLE_CELLS = 50_000
+# The characters at which an inline rule of `create_parser` can match. A `]` matters only within a link's label.
+_INLINE_SYNTAX = r"[\n\[*_`<&$~#\\!]"
 
 
 def truncate_body(body: str) -> str:
@@ -47,12 +53,38 @@ def create_parser() -> MarkdownIt:
     parser.use(dollarmath_plugin, allow_space=False, allow_digits=False)
     parser.inline.ruler.before("link", "wikilink", _parse_wikilink)
     parser.inline.ruler.before("link", "hashtag", _parse_hashtag)
+    parser.use(markdown_limits.install_plugin)
+    set_inline_syntax(parser)
     return parser
+
+
+def set_inline_syntax(parser: MarkdownIt, *extra_syntax: str) -> None:
+    """Make a parser pass over all text at which no rule can match. `extra_syntax` are patterns for its added rules.
+
+    By default, markdown-it tries every rule at each of many punctuation marks that mean nothing here.
+    """
+    syntax = "|".join((_INLINE_SYNTAX, *extra_syntax))
+    parser.inline.ruler.at("text", partial(_parse_text, re.compile(syntax), re.compile(rf"\]|{syntax}")))
 
 
 def parse_wikilink_target(inside: str) -> str:
     """Return the target of the text in a wikilink's brackets: `Page` for `Page#Heading|Label`."""
     return regex.split(r"\\?\||#", inside, maxsplit=1)[0].strip()
+
+
+def _parse_text(syntax: re.Pattern[str], label_syntax: re.Pattern[str], state: StateInline, silent: bool) -> bool:
+    """Consume the plain text at the parser's position, and return whether there was any.
+
+    The parser looks ahead (`silent`) only to find the end of a link's label.
+    """
+    next_syntax = (label_syntax if silent else syntax).search(state.src, state.pos, state.posMax)
+    end = next_syntax.start() if next_syntax else state.posMax
+    if end == state.pos:
+        return False
+    if not silent:
+        state.append_pending(state.src[state.pos : end])
+    state.pos = end
+    return True
 
 
 def _parse_wikilink(state: StateInline, silent: bool) -> bool:

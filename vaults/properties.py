@@ -13,6 +13,7 @@ Properties = dict[str, list[str]]
 _ENTRY_START = re.compile(r"^(?=[^\s#\]}-])", re.MULTILINE)
 _COMMENT_LINE = re.compile(r"^[ \t]*#.*\n", re.MULTILINE)
 _MAX_FRONTMATTER_CHARS = 16_000
+_MAX_BRACKET_DEPTH = 20
 
 
 def split_frontmatter(text: str) -> tuple[Properties, str]:
@@ -75,8 +76,11 @@ def get_first_value(properties: Properties, name: str) -> str:
 def _parse_entry(entry: str) -> Properties:
     """Parse one top-level entry of frontmatter, keeping only the values that are non-empty strings.
 
-    An entry with a YAML alias is ignored, since a few bytes of aliases can stand for megabytes.
+    An entry with a YAML alias is ignored, since a few bytes of aliases can stand for megabytes. So is one with deeply
+    nested brackets, since the scanner goes through all the open ones at each token.
     """
+    if _measure_bracket_depth(entry) > _MAX_BRACKET_DEPTH:
+        return {}
     if "*" in entry and any(isinstance(token, yaml.AliasToken) for token in yaml.scan(entry)):
         return {}
     mapping = yaml.load(entry, yaml.BaseLoader)
@@ -87,6 +91,16 @@ def _parse_entry(entry: str) -> Properties:
         values = value if isinstance(value, list) else [value]
         properties[name.lower()] = [_sanitize(item) for item in values if isinstance(item, str) and item]
     return properties
+
+
+def _measure_bracket_depth(text: str) -> int:
+    """Return the greatest number of square and curly brackets that are open at once in a text."""
+    depth = 0
+    greatest_depth = 0
+    for bracket in re.findall(r"[\[\]{}]", text):
+        depth = depth + 1 if bracket in "[{" else max(0, depth - 1)
+        greatest_depth = max(greatest_depth, depth)
+    return greatest_depth
 
 
 def _sanitize(value: str) -> str:

@@ -132,6 +132,7 @@ def _find_sections(text: str, heading_path: list[str]) -> list[_Section]:
     """Return each section whose heading is the last of `heading_path`, and that lies under all the others."""
     headings = _parse_headings(text)
     wanted_keys = [normalize_heading(name) for name in heading_path]
+    required_keys = set(wanted_keys)
     open_headings: list[_Heading] = []
     sections = []
     for position, heading in enumerate(headings):
@@ -141,7 +142,7 @@ def _find_sections(text: str, heading_path: list[str]) -> list[_Section]:
         if heading.key != wanted_keys[-1]:
             continue
         open_keys = {open_heading.key for open_heading in open_headings}
-        if open_keys.issuperset(wanted_keys):
+        if required_keys <= open_keys:
             end = _find_section_end(text, headings, position)
             sections.append(_Section(start=heading.start, body_start=heading.end, end=end))
     return sections

@@ -44,7 +44,7 @@ def is_proper_name(name: str) -> bool:
 
 def may_be_person(name: str) -> bool:
     """Return whether some capitalized words can be a person's name, which "Kafka", "CVE" and "Mainly" cannot."""
-    if name.lower() in KNOWN_NAMES or (name.isupper() and len(name) > 1):
+    if not name.strip() or name.lower() in KNOWN_NAMES or (name.isupper() and len(name) > 1):
         return False
     return is_proper_name(name) and may_be_name(name.split()[0])
 

@@ -118,9 +118,10 @@ def rate_label(label: str) -> Strength | None:
     words = _split_label(label)
     if "public" in words and "password" not in words:
         return None
+    is_constant = label.rpartition(" ")[2].isupper()
     suffixes: set[str] = set()
     while words and not suffixes & vocabulary.DESCRIBING_SUFFIXES:
-        needed = _rate_last_word(words, is_constant=label.rpartition(" ")[2].isupper())
+        needed = _rate_last_word(words, is_constant=is_constant)
         if needed is not None:
             return needed if suffixes <= vocabulary.NEUTRAL_SUFFIXES else Strength.GENERATED
         suffixes.add(words.pop())

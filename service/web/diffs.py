@@ -3,18 +3,19 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from difflib import SequenceMatcher
 from itertools import groupby
 from typing import Literal, NamedTuple
 
 import regex
 
+from core.sequences import BoundedMatcher, StepBudget
+
 _HUNK_HEADER = re.compile(r"@@ -(?P<old_start>\d++)\S* \+(?P<new_start>\d+)")
 _HEADER_AND_CONTEXT = re.compile(r"@@ -\S+ \+(?P<new_start>\d++).*\n(?P<context>(?: .*\n)*)")
 # A word, a run of spaces, or any other single character. Chinese and Japanese are compared by character.
 _WORD = regex.compile(r"(?V1)[\w--[\p{Han}\p{Hiragana}\p{Katakana}]]+|[ \t]+|\X")
-# Comparing is quadratic, so past this many pairs of words the rest of a diff is shown without marks.
-_MAX_WORD_PAIRS = 4_000_000
+# Past this many characters of changed lines, the rest of a diff is shown without marks.
+_MAX_MARKED_CHARS = 200_000
 # Text that keeps a smaller share of its words was rewritten altogether, and reads better without marks.
 _MIN_SHARE_OF_WORDS_KEPT = 0.4
 
@@ -49,16 +50,19 @@ def build_rows(diff: str) -> list[Row]:
     rows = list(_parse_rows(diff))
     for row in rows:
         row.segments = [Segment(changed=False, text=row.text)]
-    word_pairs = 0
+    budget = StepBudget()
+    changed_chars = 0
     for is_change, group in groupby(rows, lambda row: row.kind in ("added", "removed")):
         if not is_change:
             continue
         changed_rows = list(group)
+        changed_chars += sum(len(row.text) for row in changed_rows)
+        if changed_chars > _MAX_MARKED_CHARS:
+            break
         old_words = _split_into_words(changed_rows, "removed")
         new_words = _split_into_words(changed_rows, "added")
-        word_pairs += len(old_words) * len(new_words)
-        if old_words and new_words and word_pairs <= _MAX_WORD_PAIRS:
-            _mark_changed_words(old_words, new_words)
+        if old_words and new_words:
+            _mark_changed_words(old_words, new_words, budget)
     return rows
 
 
@@ -109,13 +113,13 @@ def _split_into_words(rows: Sequence[Row], kind: Literal["added", "removed"]) ->
     return words
 
 
-def _mark_changed_words(old_words: Sequence[_Word], new_words: Sequence[_Word]) -> None:
+def _mark_changed_words(old_words: Sequence[_Word], new_words: Sequence[_Word], budget: StepBudget) -> None:
     """Split the words' rows into changed and unchanged segments, unless too few words are kept."""
     old_texts = [word.text for word in old_words]
     new_texts = [word.text for word in new_words]
     kept_old_indexes: set[int] = set()
     kept_new_indexes: set[int] = set()
-    for old_start, new_start, length in SequenceMatcher(None, old_texts, new_texts).get_matching_blocks():
+    for old_start, new_start, length in BoundedMatcher(old_texts, new_texts, budget).get_matching_blocks():
         # A match of spaces alone would only break a change into pieces.
         if "".join(old_texts[old_start : old_start + length]).strip():
             kept_old_indexes.update(range(old_start, old_start + length))
@@ -130,10 +134,6 @@ def _rebuild_segments(words: Sequence[_Word], kept_indexes: set[int]) -> None:
     """Replace the segments of the words' rows, joining neighbouring words that both changed or both stayed."""
     for word in words:
         word.row.segments = []
-    for index, word in enumerate(words):
-        changed = index not in kept_indexes
-        segments = word.row.segments
-        if segments and segments[-1].changed == changed:
-            segments[-1] = Segment(changed, segments[-1].text + word.text)
-        else:
-            segments.append(Segment(changed, word.text))
+    for (_, changed), group in groupby(enumerate(words), lambda pair: (id(pair[1].row), pair[0] not in kept_indexes)):
+        run = [word for _, word in group]
+        run[0].row.segments.append(Segment(changed, "".join(word.text for word in run)))

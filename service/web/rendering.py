@@ -39,6 +39,10 @@ _EMBED_LABEL = re.compile(r"(?P<caption>.*?)\|?(?:(?<![^|])(?P<width>\d{1,4})(?:
 # A wikilink, a Markdown link or a bare address.
 _LINK_SYNTAX = re.compile(r"\[\[[^\[\]]+\]\]|\[[^\[\]]*\]\(.*\)|https?://\S+")
 
+# Where a comment, a highlight or a bare address can match. Each place costs as much as a syntax character.
+_DISPLAY_SYNTAX = re.compile(r"%%|==|www\.|:(?=//)|(?<=mailto):|(?<=xmpp):|@(?=[\w-]{1,63}+\.\w)")
+_MAX_DISPLAY_SYNTAX = 50_000
+
 PageLoader = Callable[[str], WholePage | None]
 
 
@@ -157,7 +161,8 @@ def _render_property_value(value: str, state: _RenderState) -> Markup:
 
 def _render_body(body: str, state: _RenderState) -> Markup:
     """Render Markdown as HTML, or as preformatted text if the Markdown is past the parser's limits."""
-    if markdown.truncate_body(body) != body or not markdown.tables_within_limit(body):
+    is_too_long = markdown.truncate_body(body) != body or len(_DISPLAY_SYNTAX.findall(body)) > _MAX_DISPLAY_SYNTAX
+    if is_too_long or not markdown.tables_within_limit(body):
         return Markup("<pre>{}</pre>").format(body)
     # The footnote plugin puts `docId` into its ids, which keeps an embed's footnotes apart from the page's own.
     document_id = str(len(state.embed_sizes) * state.depth)
@@ -283,6 +288,7 @@ def _adapt_rule(rule: _RenderRule) -> Callable[..., str]:
 def _create_parser() -> MarkdownIt:
     """Create the vaults' Markdown parser, extended with Obsidian's reading view and with this module's rules."""
     parser = markdown.create_parser().enable("table").use(gfm_autolink_plugin).use(reading_view.install_plugin)
+    markdown.set_inline_syntax(parser, _DISPLAY_SYNTAX.pattern)
     parser.options["breaks"] = True
     for token_type, rule in _RULES_BY_TOKEN_TYPE.items():
         parser.add_render_rule(token_type, _adapt_rule(rule))

@@ -1,20 +1,61 @@
 """Converts HTML to plain text."""
 
-from bs4 import BeautifulSoup
+import re
+from html.parser import HTMLParser
 
 from quadrangle.events import collapse_whitespace
 
-_BLOCK_TAGS = ["br", "p", "div", "li", "tr", "h1", "h2", "h3", "h4", "blockquote"]
+_SEPARATORS = {
+    **dict.fromkeys(("br", "p", "div", "li", "tr", "h1", "h2", "h3", "h4", "blockquote"), "\n"),
+    **dict.fromkeys(("td", "th"), " "),
+}
+_HIDDEN_TAGS = ("head", "script", "style")
+_MARKUP = re.compile(
+    r"""(?P<tag></?[a-zA-Z](?:[^<>=]++|=\s*+(?:"[^"<]*+"|'[^'<]*+'|(?!["'])))*+>)"""
+    r"|(?P<comment><!--.*?(?:-->|\Z)|<[!?][^<>]*+>)|<",
+    re.DOTALL,
+)
+
+
+class _TextCollector(HTMLParser):
+    """Collects the visible pieces of a document, with a separator at each edge of a block or a cell."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.pieces: list[str] = []
+        self._open_hidden_tags: set[str] = set()
+
+    def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
+        """Note the start of an element. The body ends a head that was left open."""
+        if tag in _HIDDEN_TAGS:
+            self._open_hidden_tags.add(tag)
+        elif tag == "body":
+            self._open_hidden_tags.clear()
+        self.handle_data(_SEPARATORS.get(tag, ""))
+
+    def handle_endtag(self, tag: str) -> None:
+        """Note the end of an element."""
+        self._open_hidden_tags.discard(tag)
+        self.handle_data(_SEPARATORS.get(tag, ""))
+
+    def handle_data(self, data: str) -> None:
+        """Keep a piece of text unless it is hidden."""
+        if not self._open_hidden_tags:
+            self.pieces.append(data)
 
 
 def extract_visible_text(markup: str) -> str:
     """Return the text that a reader of the HTML sees, with a line for each block and a space between table cells."""
-    document = BeautifulSoup(collapse_whitespace(markup), "html.parser")
-    for hidden_element in document.find_all(["head", "script", "style"]):
-        hidden_element.decompose()
-    for element in document.find_all([*_BLOCK_TAGS, "td", "th"]):
-        separator = "\n" if element.name in _BLOCK_TAGS else " "
-        element.insert_before(separator)
-        element.insert_after(separator)
-    lines = map(collapse_whitespace, document.get_text().split("\n"))
+    collector = _TextCollector()
+    collector.feed(keep_whole_tags(collapse_whitespace(markup)))
+    collector.close()
+    lines = map(collapse_whitespace, "".join(collector.pieces).split("\n"))
     return "\n".join(line for line in lines if line)
+
+
+def keep_whole_tags(markup: str) -> str:
+    """Return HTML without comments and declarations, in which each `<` that starts no whole tag is escaped.
+
+    Python's parser reads the rest of the document again at each tag or comment that is never closed.
+    """
+    return _MARKUP.sub(lambda match: match["tag"] or ("" if match["comment"] else "&lt;"), markup)
