@@ -12,7 +12,7 @@ from extraction.rows import Extractor, build_row
 from extraction.window import Window
 from llm.jobs import Refusal
 from memory import fact_subjects, facts, provenance
-from memory.items import store
+from memory.items import corrections, store
 from memory.items.store import RECORDED
 from memory.models import Commitment, Completion, Decision, Entity, Fact, Item
 from memory.provenance import Link
@@ -97,7 +97,7 @@ class _ItemWriter:
 
     def __init__(self, call: Call, db: TenantSession, window: Window) -> None:
         self._db = db
-        self._publish = call.runtime.publish
+        self._call = call
         self._reconciler = Reconciler(db, call.caller, window)
         self._written: list[Item] = []
 
@@ -128,6 +128,7 @@ class _ItemWriter:
     def finish(self) -> None:
         """Put the topics of all the written items in order, and index them."""
         store.save_items(self._db, self._written)
+        corrections.announce_replaced(self._call, self._db, self._written)
 
     def _find_repeated(self, item: Item, checked: CheckedFinding) -> Item | None:
         """Return the stored item that an item repeats. A commitment that was recorded as one always stands alone."""
@@ -169,7 +170,7 @@ class _ItemWriter:
         reconciler.remember(item)
         if isinstance(item, Commitment) and item.extractor == RECORDED:
             # The recorded event is the last that such a commitment quotes.
-            self._publish(store.CommitmentRecorded(self._db, item, checked.links[-1].source_id))
+            self._call.runtime.publish(store.CommitmentRecorded(self._db, item, checked.links[-1].source_id))
 
 
 def _inherit_dismissal(item: Item, repeated: Item | None) -> None:

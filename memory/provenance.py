@@ -124,7 +124,7 @@ class SourceWithdrawn:
 
 @dataclass(frozen=True)
 class SourceCorrected:
-    """The domain event for a decision that a review has dismissed or reworded, though its events stay."""
+    """The domain event for decisions that are dismissed, reworded or replaced, though their events stay."""
 
     db: TenantSession
     dependents: Sequence[Dependent]

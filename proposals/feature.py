@@ -1,7 +1,7 @@
 """The operations, tables and event handlers that proposals register with the service."""
 
 from core.models import TableDataPolicy
-from memory.provenance import SourceCorrected, SourcesLost, SourcesMadePrivate
+from memory.provenance import SourceCorrected, SourcesLost, SourcesMadePrivate, SourceWithdrawn
 from policy.feature import Feature, collect_operations
 from proposals import landing, purging, pushes, revisions, routine_drafts
 from proposals.models import Comment, Draft, Proposal
@@ -37,6 +37,7 @@ FEATURE = Feature(
         SourcesLost: routine_drafts.delete_outdated_drafts,
         SourcesMadePrivate: routine_drafts.delete_outdated_drafts,
         SourceCorrected: routine_drafts.delete_corrected_drafts,
+        SourceWithdrawn: routine_drafts.delete_corrected_drafts,
         MemberRemoved: departures.handle_member_removed,
     },
     startup=[outdated_files.check_proposal_files],

@@ -11,7 +11,7 @@ from core.database import TenantSession
 from core.ids import new_id
 from memory import provenance
 from memory.models import Decision, Provenance
-from memory.provenance import DRAFT, Link, SourceCorrected, SourcesLost, SourcesMadePrivate
+from memory.provenance import DRAFT, Link, SourceCorrected, SourcesLost, SourcesMadePrivate, SourceWithdrawn
 from proposals.models import Draft, Proposal
 
 ROUTINE_NAME = "draft-proposals"
@@ -41,8 +41,8 @@ def delete_outdated_drafts(event: SourcesLost | SourcesMadePrivate) -> None:
             provenance.remove_links(db, [marker_id])
 
 
-def delete_corrected_drafts(event: SourceCorrected) -> None:
-    """Delete the drafts of a dismissed or reworded decision, except those that have been edited or submitted.
+def delete_corrected_drafts(event: SourceCorrected | SourceWithdrawn) -> None:
+    """Delete the drafts of a decision that is dismissed, reworded, replaced or withdrawn, unless edited or submitted.
 
     If the decision is current at the routine's next run, that run drafts it again.
     """

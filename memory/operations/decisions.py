@@ -13,10 +13,10 @@ from sqlmodel.sql.expression import SelectOfScalar
 from core.database import TenantSession
 from core.paging import Listing, PageRequest, fetch_page
 from core.schemas import ById, Output, Timestamp
-from memory import privacy, provenance
+from memory import privacy
 from memory.evidence import Evidence, load_evidence
 from memory.intake import Label
-from memory.items import review, store
+from memory.items import corrections, review, store
 from memory.items.status import DecisionStatus, derive_decision_status, get_replaced_by, is_original_decision
 from memory.models import Decision, Provenance
 from policy.call import Call
@@ -132,9 +132,9 @@ def update_decision(call: Call, args: DecisionUpdate) -> DecisionEntry:
     review.share_dismissal(call, decision, was_dismissed=was_dismissed)
     if decision.private:
         privacy.hide_dependents(call, [decision.id])
-    if decision.choice == "dismissed" or decision.text != old_text:
-        dependents = provenance.find_dependents(db, decision.store_id, [decision.id])
-        call.runtime.publish(provenance.SourceCorrected(db, dependents))
+    if decision.choice in ("dismissed", "replaced") or decision.text != old_text:
+        corrections.announce_corrected(call, db, [decision.id])
+    corrections.announce_replaced(call, db, [decision])
     [entry] = build_decision_entries(db, call.caller, [decision])
     return entry
 

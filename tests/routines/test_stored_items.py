@@ -123,6 +123,30 @@ def test_a_reworded_decision_is_drafted_again_in_its_new_words(campus):
     assert list_drafts(mia) == ["We decided to test the VPN daily."]
 
 
+@pytest.mark.parametrize(("is_private", "draft_count"), [(False, 0), (True, 1)])
+def test_a_later_decision_removes_the_draft_of_the_one_it_replaces_unless_it_is_private(
+    campus, is_private, draft_count
+):
+    mia = campus.mia
+    note(mia, "We decided to test the VPN every 5 days.", days_ago=0.5)
+    assert len(list_drafts(mia)) == 1
+    note(mia, "We decided to test the VPN every 9 days.", private=is_private)
+    assert len(mia.listed("decisions.list", status="replaced")) == 1
+    assert len(mia.agent().listed("proposals.list", team="platform")) == draft_count
+
+
+def test_marking_a_decision_as_replaced_removes_its_draft(campus):
+    decision_id, _ = draft_a_decision(campus.mia)
+    campus.mia("decisions.update", id=decision_id, status="replaced")
+    assert campus.mia.listed("proposals.list", team="platform") == []
+
+
+def test_a_decision_that_a_model_does_not_find_loses_its_draft(campus):
+    draft_a_decision(campus.mia)
+    do_job(campus.mia.agent())
+    assert campus.mia.listed("proposals.list", team="platform") == []
+
+
 def test_confirming_a_decision_keeps_its_draft(campus):
     mia = campus.mia
     decision_id, draft_id = draft_a_decision(mia)
