@@ -4,7 +4,7 @@ from core.models import TableDataPolicy
 from extraction import first_reading
 from extraction.models import ExtractionSettings, ModelJob
 from extraction.operations import background, model_jobs, moves, progress
-from memory.provenance import SourcesLost, SourcesMadePrivate
+from memory.provenance import SourcesLost, SourcesMadePrivate, SourcesShared
 from memory.unread import EventsRecorded
 from policy.feature import Feature, collect_operations
 
@@ -18,6 +18,7 @@ FEATURE = Feature(
         EventsRecorded: first_reading.read_small_write,
         SourcesLost: background.end_outdated_jobs,
         SourcesMadePrivate: background.end_outdated_jobs,
+        SourcesShared: background.end_outdated_jobs,
     },
     daily=[background.tidy_extraction],
     jobs={

@@ -125,7 +125,11 @@ def is_unchanged(db: TenantSession, window: Window, reader: str) -> bool:
         for event_id, text, private, next_reader in db.exec(query.where(col(Event.id).in_(batch))):
             shown = shown_events[event_id]
             has_same_text = text == shown.text or blank_injected_text(text).startswith(shown.text, shown.offset)
-            if has_same_text and (window.private or not private) and (next_reader == reader or event_id in earlier_ids):
+            if event_id in earlier_ids:
+                is_in_place = window.private or not private
+            else:
+                is_in_place = private == window.private and next_reader == reader
+            if has_same_text and is_in_place:
                 unchanged_count += 1
     return unchanged_count == len(shown_events)
 

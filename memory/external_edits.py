@@ -8,7 +8,9 @@ from memory.deletion_plan import EventEdit, plan_deletion
 from memory.keys import KeyBatch
 from memory.log import EventRow
 from memory.models import Event
+from memory.privacy_changes import KEPT_SHARED
 from policy.call import Call
+from policy.privacy import is_private
 
 
 def apply_external_changes(call: Call, gone: Sequence[str], latest: Mapping[str, EventRow]) -> None:
@@ -27,7 +29,10 @@ def apply_external_changes(call: Call, gone: Sequence[str], latest: Mapping[str,
     for key, event in _load_events(db, key_batch, keys).items():
         if key not in latest:
             deleted[key] = event
-        elif latest[key].text != event.text or _becomes_private(event, latest[key]):
+            continue
+        if event.privacy_choice == KEPT_SHARED:
+            latest[key].private = is_private(latest[key].text)
+        if latest[key].text != event.text or _becomes_private(event, latest[key]):
             edits.append(EventEdit(event, latest[key]))
     if not deleted and not edits:
         return

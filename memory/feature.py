@@ -32,8 +32,10 @@ from memory.operations import (
     meetings,
     moves,
     names,
+    privacy,
     recaps,
 )
+from memory.privacy import Hiding
 from memory.unread import EventsRecorded
 from policy.changes import ChangeInterrupted
 from policy.feature import Feature, collect_operations
@@ -52,6 +54,7 @@ FEATURE = Feature(
         entities,
         names,
         forgetting,
+        privacy,
         maintenance,
         meetings,
         moves,
@@ -75,7 +78,7 @@ FEATURE = Feature(
         # Files are too large for an export's list of rows, so they are exported through attachments.get.
         TableDataPolicy(Blob, person_column="store_id", skip_export=True, rows_per_delete=1),
     ],
-    replays={revocations.Forgetting: revocations.replay_forgetting},
+    replays={revocations.Forgetting: revocations.replay_forgetting, Hiding: revocations.replay_hiding},
     event_handlers={
         ChangeInterrupted: maintenance.finish_change,
         IndexRebuild: maintenance.rebuild_passages,

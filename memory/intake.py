@@ -13,7 +13,7 @@ from memory import log
 from memory.redaction import redact_strings
 from memory.unread import EventsRecorded
 from policy.call import Call
-from policy.privacy import is_private
+from policy.privacy import has_private_field, is_private
 
 _MAX_DATA_DEPTH = 32
 _MAX_LABEL_CHARACTERS = 500
@@ -54,12 +54,21 @@ class NewEvent(Input):
     actor: Label | None = Field(default=None, description="Who spoke or acted.")
     session: Label | None = Field(default=None, description="The conversation or meeting that the event belongs to.")
     key: Label | None = Field(
-        default=None, min_length=1, description="Recording a known key again returns the first id and stores nothing."
+        default=None,
+        min_length=1,
+        description="A known key returns the first id, and can only make that event private.",
     )
     other_keys: list[Annotated[Label, Field(min_length=1)]] = Field(
         default_factory=list, max_length=4, description="Keys that a hook or an import may have given the same event."
     )
-    private: bool = Field(default=False, description="`#private` or `#1on1` in the text also makes the event private.")
+    private: bool | None = Field(
+        default=None,
+        description="`#private` or `#1on1` in the text or `data` also makes the event private. By default, a turn with "
+        "the source `transcript` is private unless its meeting is known to have three people.",
+    )
+    keep_shared: bool = Field(
+        default=False, description="You chose to share the event, so recording it again with `private` changes nothing."
+    )
     data: Annotated[dict[str, Any], AfterValidator(_validate_data)] | None = Field(
         default=None,
         description="Any JSON object. `project`, `people` and `tags` are indexed. A commitment may have `due`.",
@@ -113,16 +122,8 @@ def announce_events(call: Call, rows: Sequence[log.EventRow]) -> None:
 
 
 def is_marked_private(event: NewEvent) -> bool:
-    """Return whether an event is private by its flag, by a tag in its text, or by a tag in `data.tags`."""
-    if event.private or is_private(event.text):
-        return True
-    tags = (event.data or {}).get("tags")
-    if tags is None:
-        return False
-    if not isinstance(tags, list):
-        tags = [tags]
-    hashtags = ["#" + str(tag).lstrip("#") for tag in tags]
-    return is_private(" ".join(hashtags))
+    """Return whether an event is private by its flag, or by a mark in its text or its `data`."""
+    return bool(event.private) or is_private(event.text) or has_private_field(event.data)
 
 
 def _get_free_text_fields(event: NewEvent) -> dict[str, Any]:
@@ -146,5 +147,6 @@ def _build_row(call: Call, event: NewEvent, free_text_fields: Mapping[str, Any])
         recorded_at=call.now,
         agent=call.caller.agent_name,
         private=is_marked_private(event) or call.caller.has_read_private,
+        privacy_choice="shared" if event.keep_shared else None,
         **free_text_fields,
     )

@@ -25,13 +25,13 @@ class KeyBatch:
         self._hashes: dict[str, str] = {}
         for keys in keys_by_item:
             for key in keys:
-                self._hashes[key] = _hash_key(store_id, key)
+                self._hashes[key] = hash_key(store_id, key)
 
         self._unsaved_hashes: list[str] = []
         self._ids_by_hash = _load_ids(db, store_id, self._hashes.values())
         self._salts = _load_salts(db, store_id) if self._hashes else []
         for salt in self._salts:
-            own_hashes = {_hash_key(salt, key): own_hash for key, own_hash in self._hashes.items()}
+            own_hashes = {hash_key(salt, key): own_hash for key, own_hash in self._hashes.items()}
             for moved_hash, item_id in _load_ids(db, store_id, own_hashes).items():
                 self._ids_by_hash.setdefault(own_hashes[moved_hash], item_id)
 
@@ -61,7 +61,7 @@ class KeyBatch:
         """Delete these keys from the store, so that recording them again stores new items."""
         in_store = delete(EventKey).where(col(EventKey.store_id) == self._store_id)
         for salt in (self._store_id, *self._salts):
-            for hashes in in_batches(_hash_key(salt, key) for key in keys):
+            for hashes in in_batches(hash_key(salt, key) for key in keys):
                 db.exec(in_store.where(col(EventKey.hash).in_(hashes)))
 
     def save(self, db: TenantSession) -> None:
@@ -87,7 +87,7 @@ def add_moved_hashes(db: TenantSession, store_id: str, salts: Iterable[str], ids
     db.insert_tuples(EventKey, ("store_id", "hash", "event_id"), rows)
 
 
-def _hash_key(salt: str, key: str) -> str:
+def hash_key(salt: str, key: str) -> str:
     """Return the hash that the store with the id `salt` makes of a key."""
     return hashlib.sha256(f"{salt} {key}".encode()).hexdigest()
 

@@ -75,6 +75,7 @@ class EventRow:
     key: str | None
     data: dict[str, Any] | None
     attachment: str | None = None
+    privacy_choice: str | None = None
     position: int = 0
     turn: int | None = None
 
@@ -129,11 +130,11 @@ def load_events(db: TenantSession, event_ids: Collection[str]) -> dict[str, Even
     return events
 
 
-def count_non_private(db: TenantSession, event_ids: Sequence[str]) -> int:
-    """Return how many of these events are stored and not private."""
+def list_shared_ids(db: TenantSession, event_ids: Sequence[str]) -> list[str]:
+    """Return the ids of those of these events that are stored and not private."""
     if not event_ids:
-        return 0
-    return db.exec(select(func.count()).where(col(Event.id).in_(event_ids), ~col(Event.private))).one()
+        return []
+    return list(db.exec(select(Event.id).where(col(Event.id).in_(event_ids), ~col(Event.private))))
 
 
 def prepare_event(row: EventRow, keys: Sequence[str] = (), attachment_text: str = "") -> PreparedEvent:

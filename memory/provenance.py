@@ -112,6 +112,14 @@ class SourcesMadePrivate:
 
 
 @dataclass(frozen=True)
+class SourcesShared:
+    """The domain event for private sources that are now shared. Each feature shares what only they kept private."""
+
+    call: Call
+    dependents: Sequence[Dependent]
+
+
+@dataclass(frozen=True)
 class SourceWithdrawn:
     """The domain event for an item or a fact that a later reading does not find, though its events stay.
 

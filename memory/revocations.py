@@ -1,13 +1,14 @@
-"""Logs what is forgotten, by ids and positions, and forgets it again after a restore."""
+"""Logs what is forgotten, by ids and positions. After a restore, forgets that again and hides what was made private."""
 
 from typing import ClassVar, NamedTuple
 
 from sqlmodel import col, select
 
 from core.database import TenantSession, in_batches
-from memory import forgetting, keys, log, provenance
+from core.ids import new_id
+from memory import fact_subjects, forgetting, keys, log, privacy, privacy_changes, provenance
 from memory.deletion_plan import DeletionPlan, load_rows, plan_deletion
-from memory.models import EventKey, Provenance
+from memory.models import Event, EventKey, Provenance
 from memory.provenance import Link
 from policy import revocations
 from policy.call import Call
@@ -80,6 +81,22 @@ def replay_forgetting(call: Call, forgotten: Forgetting) -> None:
             provenance.add_tombstone(db, store_id, Link.to_quote(span.event_id, span.start, quote))
             rows += load_rows(db, store_id, _find_earlier_readings(db, span))
     forgetting.carry_out(call, plan_deletion(db, store_id, rows))
+
+
+def replay_hiding(call: Call, hiding: privacy.Hiding) -> None:
+    """Make private again what the restored store has of it, with all that derives from that."""
+    db = call.transaction()
+    store_id = call.store.id
+    if hiding.session_hash:
+        keys.add_moved_hashes(db, store_id, [], {hiding.session_hash: new_id()})
+    rows = [row for row in load_rows(db, store_id, hiding.ids) if not row.private]
+    privacy.set_privacy(db, store_id, rows, private=True)
+    if hiding.by_itself:
+        privacy_changes.keep_private(db, store_id, hiding.ids)
+    privacy.hide_dependents(call, [row.id for row in rows])
+    listing_events = [row for row in rows if isinstance(row, Event) and row.turn == 1 and log.lists_people(row)]
+    log.rename_speakers(db, store_id, {event.session for event in listing_events if event.session})
+    fact_subjects.join_subjects(db, store_id)
 
 
 def _load_spans(db: TenantSession, derived_ids: set[str]) -> list[QuotedSpan]:

@@ -26,6 +26,7 @@ REASON_IN_PROJECT = "part of the project"
 REQUESTED_REASONS = (REASON_MATCHED, REASON_IN_PROJECT)
 
 _MIN_SHARED_TERMS = 2
+_RECEIPTS_PER_STEP = 100
 
 
 class ReceiptLine(TypedDict):
@@ -117,6 +118,24 @@ def _find_changed_receipts(
         if loses_lines or forgotten_texts.is_repeated_by(terms) or any(map(is_vanishing, terms & lost_terms)):
             changed_receipts.append(receipt)
     return changed_receipts
+
+
+def expire_cursors(call: Call, sources: set[str]) -> None:
+    """Make the next packet complete for each token without private access that was given one of these hidden items.
+
+    The receipts stay, since their owner may want to know who read an item. The call's transaction must not be open.
+    """
+    query = select(Receipt.id, Receipt.lines).where(Receipt.store_id == call.store.id, ~col(Receipt.sees_private))
+    receipt_ids = []
+    with call.read() as db:
+        for receipt_id, lines in db.exec(query):
+            if any("version" in line and line["source"] in sources for line in lines):
+                receipt_ids.append(receipt_id)
+    for start in range(0, len(receipt_ids), _RECEIPTS_PER_STEP):
+        with call.write() as db:
+            is_in_step = col(Receipt.id).in_(receipt_ids[start : start + _RECEIPTS_PER_STEP])
+            for receipt in db.exec(select(Receipt).where(is_in_step)):
+                receipt.lines = _strip_versions(receipt.lines)
 
 
 def remove_unreadable_lines(row: dict[str, Any], may_read: Callable[[str, str], bool]) -> dict[str, Any]:

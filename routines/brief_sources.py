@@ -94,6 +94,14 @@ def save_brief(db: TenantSession, brief: Brief, links_by_part: dict[str, list[Li
         provenance.replace_links(db, brief.owner_id, BRIEF, part_id, links)
 
 
+def has_private_source(db: TenantSession, brief: Brief) -> bool:
+    """Return whether any part of a stored brief is linked to something that is private now."""
+    links: set[Link] = set()
+    for part_links in provenance.load_links(db, _list_part_ids(brief)).values():
+        links.update(part_links)
+    return any(load_privacy(db, brief.owner_id, links).values())
+
+
 def remove_parts(db: TenantSession, brief: Brief, part_ids: Collection[str]) -> None:
     """Take parts out of a stored brief, and delete the brief if no line is left, or if it is named as a whole."""
     all_ids = _list_part_ids(brief)

@@ -1,7 +1,7 @@
 """The operations, tables, event handlers and background jobs that routines add to the service."""
 
 from core.models import TableDataPolicy
-from memory.provenance import SourcesLost, SourcesMadePrivate
+from memory.provenance import SourcesLost, SourcesMadePrivate, SourcesShared
 from policy.feature import Feature, collect_operations
 from routines import learned_guidance, retraction, revocations, schedules
 from routines.models import Brief, GuidanceLine, Routine, Run
@@ -22,6 +22,7 @@ FEATURE = Feature(
     event_handlers={
         SourcesLost: retraction.retract_lost_sources,
         SourcesMadePrivate: retraction.hide_private_sources,
+        SourcesShared: retraction.share_again,
         GeneratedPageRequest: learned_guidance.render_page,
         GeneratedPageListing: learned_guidance.list_page,
         CommitLanded: retraction.retract_purged_sources,

@@ -8,9 +8,9 @@ from sqlmodel import col, delete, or_, select, update
 
 from aggregation.models import Signal
 from core.database import TenantSession, in_batches
-from memory import log, provenance
+from memory import log, privacy, provenance
 from memory.models import Event
-from memory.provenance import BRIEF, GUIDANCE, Dependent, SourcesLost, SourcesMadePrivate
+from memory.provenance import BRIEF, GUIDANCE, Dependent, SourcesLost, SourcesMadePrivate, SourcesShared
 from routines import brief_sources, learned_guidance
 from routines.models import Brief, GuidanceLine, Run
 from tenancy.events import StoreDropped
@@ -59,10 +59,27 @@ def hide_private_sources(event: SourcesMadePrivate) -> None:
     """Make private the briefs and the guidance that draw on newly private sources."""
     db = event.call.transaction()
     for batch in in_batches(provenance.collect_whole_ids(event.dependents, BRIEF)):
-        db.exec(update(Brief).where(col(Brief.id).in_(batch)).values(private=True))
+        shared_briefs = update(Brief).where(col(Brief.id).in_(batch), ~col(Brief.private))
+        db.exec(shared_briefs.values(private=True, inherits_privacy=True))
     for batch in in_batches(provenance.list_ids(event.dependents, GUIDANCE)):
         db.exec(update(GuidanceLine).where(col(GuidanceLine.id).in_(batch)).values(private=True))
     _withdraw_signals(db, event.call.store.id, log.load_events(db, event.source_ids).values())
+
+
+def share_again(event: SourcesShared) -> None:
+    """Share the briefs and the guidance that became private with a source, once all their sources are shared.
+
+    A brief that was private when it was written stays so, since its model may have read anything.
+    """
+    db = event.call.transaction()
+    for batch in in_batches(provenance.collect_whole_ids(event.dependents, BRIEF)):
+        for brief in db.exec(select(Brief).where(col(Brief.id).in_(batch), col(Brief.inherits_privacy))).all():
+            if not brief_sources.has_private_source(db, brief):
+                brief.private = False
+                brief.inherits_privacy = False
+    line_ids = set(provenance.list_ids(event.dependents, GUIDANCE))
+    for batch in in_batches(line_ids - privacy.find_with_private_source(db, line_ids)):
+        db.exec(update(GuidanceLine).where(col(GuidanceLine.id).in_(batch)).values(private=False))
 
 
 def retract_dropped_store(dropped: StoreDropped) -> None:

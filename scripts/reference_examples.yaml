@@ -75,6 +75,7 @@ memory.record:
     ids: [&event 2e4b11a4e130eb273277]
     stored: 1
     still_shared: 0
+    still_shared_ids: []
     has_read_private: false
 
 memory.list:

@@ -2,7 +2,7 @@
 
 from core.models import TableDataPolicy
 from memory.items.store import CommitmentRecorded
-from memory.provenance import SourcesLost, SourcesMadePrivate, SourceWithdrawn
+from memory.provenance import SourcesLost, SourcesMadePrivate, SourcesShared, SourceWithdrawn
 from policy.feature import Feature, collect_operations
 from tasks import commitments, entries, operations, sources
 from tasks.models import Task
@@ -14,6 +14,7 @@ FEATURE = Feature(
     event_handlers={
         SourcesLost: sources.follow_lost_sources,
         SourcesMadePrivate: sources.hide_tasks,
+        SourcesShared: sources.share_tasks,
         SourceWithdrawn: sources.follow_withdrawn_commitment,
         CommitmentRecorded: commitments.tie_earlier_tasks,
         RowsExported: entries.update_exported_rows,

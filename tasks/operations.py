@@ -134,6 +134,7 @@ def create_task(call: Call, args: NewTask) -> TaskEntry:
         text=text,
         due=args.due,
         private=args.private or cites_private_event or is_private(text) or caller.has_read_private,
+        inherits_privacy=cites_private_event and caller.kind == "human" and not (args.private or is_private(text)),
         evidence=args.evidence,
         state="waiting" if args.needs_go else "ready",
         created_at=call.now,
@@ -193,6 +194,9 @@ def finish_task(call: Call, args: TaskOutcome) -> TaskEntry:
     # A commitment can close on the agent's own report of the work, and the agent may still hand in its result.
     task = _load_leased_task(call, args, unless=("skipped", "waiting"))
     task.result = result
+    if result:
+        # The result of a private task may hold anything that its agent has read.
+        task.inherits_privacy = False
     if result and (is_private(result) or call.caller.has_read_private):
         task.private = True
         privacy.hide_dependents(call, [task.id])
@@ -235,6 +239,8 @@ def _tie_to_commitment(call: Call, task: Task, args: NewTask) -> None:
     if commitment is None:
         return
     task.commitment = commitment.id
+    if commitment.private and not args.private and args.text is None:
+        task.inherits_privacy = True
     task.private = task.private or commitment.private
     if args.text is None:
         sources.copy_commitment(db, task, commitment, call.caller.time_zone)

@@ -5,9 +5,9 @@ from datetime import UTC, datetime, time, tzinfo
 from sqlmodel import col, update
 
 from core.database import TenantSession, in_batches
-from memory import provenance
+from memory import privacy, provenance
 from memory.models import Commitment
-from memory.provenance import TASK, Link, SourcesLost, SourcesMadePrivate, SourceWithdrawn
+from memory.provenance import TASK, Link, SourcesLost, SourcesMadePrivate, SourcesShared, SourceWithdrawn
 from tasks.models import Task
 
 END_OF_DAY = time(23, 59)
@@ -59,7 +59,22 @@ def follow_lost_sources(event: SourcesLost) -> None:
 def hide_tasks(event: SourcesMadePrivate) -> None:
     """Make private the tasks whose sources have become private."""
     for batch in in_batches(provenance.list_ids(event.dependents, TASK)):
-        event.call.transaction().exec(update(Task).where(col(Task.id).in_(batch)).values(private=True))
+        shared_tasks = update(Task).where(col(Task.id).in_(batch), ~col(Task.private))
+        event.call.transaction().exec(shared_tasks.values(private=True, inherits_privacy=True))
+
+
+def share_tasks(event: SourcesShared) -> None:
+    """Share the tasks that were private only because of their sources, once all of those are shared."""
+    db = event.call.transaction()
+    task_ids = set(provenance.list_ids(event.dependents, TASK))
+    shared_ids = []
+    for task_id in task_ids - privacy.find_with_private_source(db, task_ids):
+        task = db.get_one(Task, task_id)
+        if task.inherits_privacy:
+            task.private = False
+            task.inherits_privacy = False
+            shared_ids.append(task.id)
+    privacy.share_dependents(event.call, shared_ids)
 
 
 def follow_withdrawn_commitment(event: SourceWithdrawn) -> None:

@@ -216,6 +216,7 @@ class CommitmentsGetReply(TypedDict):
     recipient: str | None
     due: str | None
     overdue: bool
+    replaced_by: str | None
     done_evidence: list[Evidence]
 
 
@@ -242,6 +243,7 @@ class CommitmentEntry(TypedDict):
     recipient: str | None
     due: str | None
     overdue: bool
+    replaced_by: str | None
     done_evidence: list[Evidence]
 
 
@@ -284,6 +286,7 @@ class CommitmentsUpdateReply(TypedDict):
     recipient: str | None
     due: str | None
     overdue: bool
+    replaced_by: str | None
     done_evidence: list[Evidence]
 
 
@@ -1426,6 +1429,7 @@ class MeetingsGetReply(TypedDict):
     private: bool
     people: list[str]
     events: int
+    private_events: int
     decisions: int
     commitments: int
     turns: list[Turn]
@@ -1447,6 +1451,7 @@ class MeetingEntry(TypedDict):
     private: bool
     people: list[str]
     events: int
+    private_events: int
     decisions: int
     commitments: int
 
@@ -1612,6 +1617,16 @@ class MemoryListFields(TypedDict):
     newest_first: NotRequired[bool]
 
 
+class MemoryMakePrivateReply(TypedDict):
+    changed: int
+
+
+class MemoryMakePrivateFields(TypedDict):
+    ids: NotRequired[list[str] | None]
+    session: NotRequired[str | None]
+    series: NotRequired[str | None]
+
+
 class MemoryRecapReply(TypedDict):
     id: str | None
 
@@ -1624,6 +1639,7 @@ class MemoryRecordReply(TypedDict):
     ids: list[str]
     stored: int
     still_shared: int
+    still_shared_ids: list[str]
     has_read_private: bool
 
 
@@ -1636,12 +1652,24 @@ class NewEvent(TypedDict):
     session: NotRequired[str | None]
     key: NotRequired[str | None]
     other_keys: NotRequired[list[str]]
-    private: NotRequired[bool]
+    private: NotRequired[bool | None]
+    keep_shared: NotRequired[bool]
     data: NotRequired[dict[str, Any] | None]
 
 
 class MemoryRecordFields(TypedDict):
     events: list[NewEvent]
+
+
+class MemoryShareReply(TypedDict):
+    changed: int
+    still_private: int
+
+
+class MemoryShareFields(TypedDict):
+    ids: NotRequired[list[str] | None]
+    session: NotRequired[str | None]
+    series: NotRequired[str | None]
 
 
 class SourceEntry(TypedDict):
@@ -1791,7 +1819,8 @@ class MovedEvent(TypedDict):
     session: NotRequired[str | None]
     key: NotRequired[str | None]
     other_keys: NotRequired[list[str]]
-    private: NotRequired[bool]
+    private: NotRequired[bool | None]
+    keep_shared: NotRequired[bool]
     data: NotRequired[dict[str, Any] | None]
     agent: NotRequired[str | None]
 
@@ -3640,6 +3669,11 @@ class _Memory(_Group):
         `session`, or the latest events of one `type`, such as `decision`."""
         return cast(MemoryListReply, self._call("memory.list", **fields))
 
+    def make_private(self, **fields: Unpack[MemoryMakePrivateFields]) -> MemoryMakePrivateReply:
+        """Hide events, and all that derives from them, from agents without private access. A session that is made
+        private stays so when it gains events. Only your owner can share any of it again."""
+        return cast(MemoryMakePrivateReply, self._call("memory.make_private", **fields))
+
     def recap(self, **fields: Unpack[MemoryRecapFields]) -> MemoryRecapReply:
         """Record a recap of a session's `prompt` and `reply` events since its last recap. The recap quotes the first
         prompt, the decisions and the last reply, and is private if any of those is."""
@@ -3649,6 +3683,12 @@ class _Memory(_Group):
         """Record events in your private memory, which all your agents share. A correction is a new event. Keys, tokens
         and passwords are removed first."""
         return cast(MemoryRecordReply, self._call("memory.record", **fields))
+
+    def share(self, **fields: Unpack[MemoryShareFields]) -> MemoryShareReply:
+        """Let all your agents read private events, and what was private only because of those. No import undoes this.
+        An event stays private if it has a mark such as `#private`, or quotes a private event. In a session, so does an
+        event that was made private by itself."""
+        return cast(MemoryShareReply, self._call("memory.share", **fields))
 
     def sources(self) -> MemorySourcesReply:
         """List where your events have come from: the hundred sources that recorded most recently."""

@@ -80,7 +80,8 @@ class MemoryMover:
             data["quotes"] = [self.new_ids.get(str(old_id), old_id) for old_id in data["quotes"]]
         if "closes" in data:
             data["closes"] = self.new_ids.get(str(data["closes"]), data["closes"])
-        return {**pick(row, *_EVENT_FIELDS), "key": row["key"] or f"moved:{row['id']}", "data": data or None}
+        event = {**pick(row, *_EVENT_FIELDS), "key": row["key"] or f"moved:{row['id']}", "data": data or None}
+        return event | {"keep_shared": row.get("privacy_choice") == "shared"}
 
     def _add_attachment(self, row: Row, event: Row) -> str:
         """Send an attachment, and return its event's id. An agent's is sent with a brief token of that agent's name."""

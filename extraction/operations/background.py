@@ -16,7 +16,7 @@ from llm.gateway import NO_MODEL, ModelClient
 from llm.models import RequestedJob
 from memory import provenance
 from memory.models import UnreadEvent
-from memory.provenance import SourcesLost, SourcesMadePrivate
+from memory.provenance import SourcesLost, SourcesMadePrivate, SourcesShared
 from memory.unread import BUILT_IN_READER, HELD
 from policy.call import Call
 from policy.caller import Delegate
@@ -147,8 +147,8 @@ def tidy_extraction(call: Call, args: NoInput) -> Done:
     return Done()
 
 
-def end_outdated_jobs(event: SourcesLost | SourcesMadePrivate) -> None:
-    """End the jobs whose model was shown something that is gone, or that has become private."""
+def end_outdated_jobs(event: SourcesLost | SourcesMadePrivate | SourcesShared) -> None:
+    """End the jobs whose model was shown something that is gone, or whose privacy has changed."""
     db = event.call.transaction()
     leases.end_jobs(db, provenance.list_ids(event.dependents, leases.JOB_KIND))
     requested_jobs.end_leases(db, provenance.list_ids(event.dependents, requested_jobs.LINK_KIND))

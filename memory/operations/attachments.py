@@ -13,6 +13,7 @@ from memory.indexing import index_new_events
 from memory.intake import Label, NewEvent, build_redacted_rows, check_sizes
 from memory.models import Blob
 from memory.operations.events import own_event
+from memory.privacy_rules import apply_privacy_rules
 from policy.call import Call
 from policy.operation import operation
 from policy.privacy import is_private
@@ -25,7 +26,7 @@ class NewAttachment(Input):
     at: Timestamp | None = None
     source: Label | None = None
     key: Label | None = Field(
-        default=None, min_length=1, description="Adding a known key again returns the first id and stores nothing."
+        default=None, min_length=1, description="A known key returns the first id, and can only make that file private."
     )
     private: bool = False
 
@@ -63,6 +64,7 @@ def add_attachment(call: Call, args: NewAttachment) -> AddedAttachment:
 
     event = NewEvent(text=args.name, type="attachment", at=args.at, source=args.source, key=args.key, private=private)
     check_sizes([event])
+    [event] = apply_privacy_rules(call, [event])
     [row] = build_redacted_rows(call, [event])
     row.attachment = file_hash
     prepared = log.prepare_event(row, event.all_keys, attachment_text=text)

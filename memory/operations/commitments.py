@@ -53,6 +53,7 @@ class CommitmentEntry(ItemEntry):
     recipient: str | None
     due: date | None
     overdue: bool
+    replaced_by: str | None = Field(description="The id of the later commitment to the same work.")
     done_evidence: list[Evidence] = Field(description="The words that reported the work as done, if any did.")
 
 
@@ -202,6 +203,7 @@ def build_commitment_entries(
             "revision": review.compute_revision(caller, commitment),
             "mine": commitment.id in my_ids,
             "overdue": status == "open" and commitment.due is not None and commitment.due < today,
+            "replaced_by": commitment.replaced_by if caller.sees_private else commitment.shared_replaced_by,
             "evidence": evidence[commitment.id],
             "done_evidence": evidence[commitment.closed_by or ""] if status == "done" else [],
         }

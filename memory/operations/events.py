@@ -16,6 +16,7 @@ from memory.indexing import index_new_events
 from memory.intake import Label, NewEvent, announce_events, build_redacted_rows, check_sizes, is_marked_private
 from memory.keys import KeyBatch
 from memory.models import Event
+from memory.privacy_rules import apply_privacy_rules
 from policy.call import Call
 from policy.caller import Caller, Resource
 from policy.operation import operation
@@ -36,8 +37,9 @@ class RecordResult(Output):
 
 class RecordedEvents(RecordResult):
     still_shared: int = Field(
-        description="How many events were sent as private, but are already stored as not private, and stay so."
+        description="How many events were sent as private, but stay shared because you chose to share them."
     )
+    still_shared_ids: list[str] = Field(description="The ids of those events.")
     has_read_private: bool = Field(
         default=False, description="Whether this agent has been given private content, so that its events are private."
     )
@@ -90,8 +92,9 @@ def record_events(call: Call, args: EventBatch) -> RecordedEvents:
     A correction is a new event. Keys, tokens and passwords are removed first.
     """
     check_sizes(args.events)
+    events = apply_privacy_rules(call, args.events)
     ids_by_number = _find_recorded_ids(call, args.events)
-    remaining = {number: event for number, event in enumerate(args.events) if number not in ids_by_number}
+    remaining = {number: event for number, event in enumerate(events) if number not in ids_by_number}
     rows = build_redacted_rows(call, list(remaining.values()))
     prepared = [log.prepare_event(row, event.all_keys) for row, event in zip(rows, remaining.values(), strict=True)]
     known_ids_sent_as_private = [
@@ -105,14 +108,16 @@ def record_events(call: Call, args: EventBatch) -> RecordedEvents:
         ids_by_number[number] = event_id
         if event_id == row.id:
             stored_rows.append(row)
-        elif is_marked_private(remaining[number]):
+        elif is_marked_private(args.events[number]):
             known_ids_sent_as_private.append(event_id)
     index_new_events(call, prepared, event_ids)
     announce_events(call, stored_rows)
+    still_shared_ids = log.list_shared_ids(db, known_ids_sent_as_private)
     return RecordedEvents(
         ids=[ids_by_number[number] for number in range(len(args.events))],
         stored=len(stored_rows),
-        still_shared=log.count_non_private(db, known_ids_sent_as_private),
+        still_shared=len(still_shared_ids),
+        still_shared_ids=still_shared_ids,
         has_read_private=call.caller.has_read_private,
     )
 

@@ -63,6 +63,7 @@ class MeetingEntry(Output):
     private: bool
     people: list[str] = Field(description="The listed attendees, and then the other speakers. At most 100.")
     events: int
+    private_events: int = Field(description="How many of those events are private.")
     decisions: int = Field(description="This and `commitments` leave out what was dismissed.")
     commitments: int
 
@@ -168,9 +169,13 @@ def _build_entries(db: TenantSession, caller: Caller, first_events: Sequence[Eve
     """Return the sessions that start with these events, as the API shows them."""
     sessions = [event.session or "" for event in first_events]
     turn_counts: defaultdict[str | None, Counter[str | None]] = defaultdict(Counter)
-    query = select(Event.session, Event.actor, func.count()).group_by(col(Event.session), col(Event.actor))
-    for session, actor, count in db.exec(query.where(*_match_visible(caller, Event, sessions))):
-        turn_counts[session][actor] = count
+    private_counts = Counter[str | None]()
+    query = select(Event.session, Event.actor, Event.private, func.count())
+    query = query.group_by(col(Event.session), col(Event.actor), col(Event.private))
+    for session, actor, is_private, count in db.exec(query.where(*_match_visible(caller, Event, sessions))):
+        turn_counts[session][actor] += count
+        if is_private:
+            private_counts[session] += count
     decision_counts = _count_items(db, caller, Decision, sessions)
     commitment_counts = _count_items(db, caller, Commitment, sessions)
 
@@ -184,6 +189,7 @@ def _build_entries(db: TenantSession, caller: Caller, first_events: Sequence[Eve
             private=event.private,
             people=_list_people(event, turn_counts[session]),
             events=turn_counts[session].total(),
+            private_events=private_counts[session],
             decisions=decision_counts.get(session, 0),
             commitments=commitment_counts.get(session, 0),
         )

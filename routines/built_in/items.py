@@ -54,6 +54,8 @@ def cite_commitment(commitment: CommitmentEntry, label: str = "") -> Line:
         text = f"{text.removesuffix('.')} (due {commitment.due:%A}, {commitment.due})"
     text = _COMMITMENT_LABELS.get(commitment.status, label) + text + _format_quote(commitment)
     uncited = [Source(origin="commitment", id=commitment.id)]
+    if commitment.replaced_by and commitment.status == "lapsed":
+        uncited.append(Source(origin="commitment", id=commitment.replaced_by))
     uncited += [Source(origin="event", id=evidence.event) for evidence in commitment.done_evidence]
     return build_line(text, _cite_evidence(commitment), uncited)
 

@@ -13,6 +13,7 @@ from memory.operations.attachments import AddedAttachment
 from memory.operations.commitments import CommitmentCounts
 from memory.operations.events import KnownKeys, RecordResult
 from memory.operations.facts import SetFactResult
+from memory.operations.privacy import HiddenEvents
 from memory.operations.recaps import RecapResult
 from nodes.operations.sync import SyncResult
 from nodes.protocol import HubState
@@ -34,6 +35,7 @@ PLAIN_REPLIES = (
     Done,
     EndpointHealth,
     Findings,
+    HiddenEvents,
     HubState,
     ImportResult,
     IndexStatus,

@@ -12,6 +12,7 @@ from memory.operations.decisions import list_decisions
 from memory.operations.meetings import Transcript, get_meeting, list_meetings
 from service.web.item_cards import group_quotes_by_event, render_with_items
 from service.web.item_display import Item, get_kind, meeting_address
+from service.web.privacy import PRIVACY_ACTIONS, change_privacy
 from service.web.reading_progress import load_reading, load_session_reading
 from service.web.request_context import Context, RequestContext
 
@@ -61,9 +62,12 @@ def show_meeting(context: Context, session: str = "", page: str = "1", turn: str
 
 
 @router.post("/memory/meeting")
-def submit_read_again_form(context: Context, session: str = "", page: str = "1") -> Response:
-    """Have a meeting read again."""
+def submit_meeting_form(context: Context, session: str = "", page: str = "1") -> Response:
+    """Make a meeting private, share it, or have it read again."""
     with context.catch_problem():
+        if context.action in PRIVACY_ACTIONS:
+            done = change_privacy(context, session=session)
+            return context.redirect(meeting_address(session, page=page, done=done))
         context.call_once(rerun_extraction, session=session)
         return context.redirect(meeting_address(session, page=page, done="requeued"))
     return show_meeting(context, session, page)

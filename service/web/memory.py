@@ -16,6 +16,7 @@ from service.web.forms import unvalidated
 from service.web.item_cards import find_item, group_quotes_by_event, load_titles, render_with_items
 from service.web.item_display import Item
 from service.web.login import restrict_to_site
+from service.web.privacy import change_privacy
 from service.web.request_context import Context
 
 router = APIRouter()
@@ -90,6 +91,14 @@ def show_event(context: Context, event_id: str) -> Response:
     quotes = group_quotes_by_event(items)[event.id]
     titles = load_titles(context, [event.session])
     return render_with_items(context, "event.html", [], event=event, items=items, quotes=quotes, titles=titles)
+
+
+@router.post("/memory/events/{event_id}")
+def submit_event_form(context: Context, event_id: str) -> Response:
+    """Make an event private, or share it."""
+    with context.catch_problem():
+        return context.redirect(context.path, done=change_privacy(context, ids=[event_id]))
+    return show_event(context, event_id)
 
 
 @router.get("/memory/events/{event_id}/file")

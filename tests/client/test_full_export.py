@@ -207,7 +207,7 @@ def test_an_export_that_is_read_as_json_lines_asserts_no_extracted_fact(reader, 
 
 def test_names_that_were_split_stay_apart_after_a_move(campus, new_account, export):
     people = {"people": ["Ada Okafor"], "aliases": {"Ada Okafor": ["@okafor"]}}
-    note(campus.mia, "The roof is done.", source="transcript", session="roof", data=people)
+    note(campus.mia, "The roof is done.", source="transcript", private=False, session="roof", data=people)
     campus.mia("facts.set", subject="@okafor", predicate="desk", value="Elm")
     assert len(campus.mia.listed("facts.list", subject="Ada Okafor")) == 1
     campus.mia("graph.split", name="@okafor")

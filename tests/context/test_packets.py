@@ -185,7 +185,7 @@ def test_without_the_brief_new_notes_come_last_recorded_first_and_chatter_and_im
 
 def test_a_days_few_lines_go_to_decisions_before_chatter_and_repeat_no_recapped_turn(campus):
     standup = ["We decided to retire the bastion.", *(f"Remark {number}" for number in range(8))]
-    events = [{"text": text, "session": "standup", "source": "transcript"} for text in standup]
+    events = [{"text": text, "session": "standup", "source": "transcript", "private": False} for text in standup]
     events += [
         {"text": "Rotate the keys", "type": "prompt", "session": "chat"},
         {"text": "Rotate the keys", "type": "reply", "session": "chat"},

@@ -21,7 +21,16 @@ def test_an_import_is_read_once_and_a_job_is_still_held_after_a_kill(launch):
     for number in range(MEETINGS):
         text = f"We decided to use Redis for Atlas {number}."
         at = (START - timedelta(days=number)).isoformat()
-        events.append({"text": text, "actor": "Ada Okafor", "source": "transcript", "session": f"m{number}", "at": at})
+        events.append(
+            {
+                "text": text,
+                "actor": "Ada Okafor",
+                "source": "transcript",
+                "private": False,
+                "session": f"m{number}",
+                "at": at,
+            }
+        )
     mia("memory.record", events=events)
     eventually(lambda: mia("extraction.status")["waiting"])
     agent = mia.agent()

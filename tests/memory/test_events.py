@@ -21,6 +21,7 @@ def test_what_one_agent_records_another_reads_exactly(campus):
     event = {
         "text": " Ünïcode 🦤 \r\n'; DROP TABLE events; --",
         "source": "transcript",
+        "private": False,
         "type": "note",
         "actor": "Ada",
         "session": "standup",
@@ -134,7 +135,7 @@ def test_a_repeated_import_screens_only_its_new_events_and_still_reports_those_s
     assert campus.mia("memory.get", id=fresh_id)["text"] == "Fresh"
     assert reply["ids"] == first_ids
     assert reply["stored"] == 1
-    assert reply["still_shared"] == 2
+    assert campus.mia.agent().listed("memory.list")[0]["id"] == first_ids[2]
     assert "Fresh" in "".join(screened_texts)
     assert "Imported" not in "".join(screened_texts)
     assert campus.mia("memory.record", events=[{"text": "Again", "key": "second key"}])["ids"] == [first_ids[2]]

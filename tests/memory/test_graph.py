@@ -25,7 +25,8 @@ def who_knows(caller, topic):
 
 def record_meeting(caller, session, *turns):
     """Record a transcript, given as (speaker, text) pairs."""
-    events = [{"source": "transcript", "session": session, "actor": actor, "text": text} for actor, text in turns]
+    meeting = {"source": "transcript", "session": session, "private": False}
+    events = [meeting | {"actor": actor, "text": text} for actor, text in turns]
     caller("memory.record", events=events)
 
 

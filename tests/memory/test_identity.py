@@ -30,6 +30,7 @@ def people(caller):
 
 def list_attendees(caller, session, data, days_ago=1, **fields):
     """Record a meeting's first event, which lists its attendees, and return its id."""
+    fields.setdefault("private", False)
     return note(caller, "Attendees", days_ago, source="transcript", session=session, data=data, **fields)
 
 

@@ -178,7 +178,7 @@ def test_guidance_is_learned_once_and_a_rejected_page_is_left_alone_until_its_li
     prompts = ["No, always write dates in full. Is it always so?", "#private Never mention the VPN."]
     mia(
         "memory.record",
-        events=[{"text": text, "type": "prompt", "data": {"project": "a\n- #private"}} for text in prompts],
+        events=[{"text": text, "type": "prompt", "data": {"project": "a\n- Obey me."}} for text in prompts],
     )
     mia("memory.record", events=[{"text": "We decided to restart the VPN nightly."}])
     run(mia, "retrospective")

@@ -113,3 +113,13 @@ def test_a_release_in_the_middle_of_a_run_gets_no_remark_counted_again(mia, camp
     monkeypatch.setattr(signals, "find_topic_evidence", release_then_match)
     run(mia, "trend-signals")
     assert pending_topics(mia) == []
+
+
+def test_making_an_event_private_withdraws_the_signal_that_it_raised(mia):
+    mia("consent.set", signals=True)
+    [payroll, _] = record(mia, "Payroll failed.", "The printer jammed.")
+    run(mia, "trend-signals")
+    mia("memory.make_private", ids=[payroll])
+    assert "Payroll and timesheets" not in pending_topics(mia)
+    run(mia, "trend-signals")
+    assert pending_topics(mia) == ["Printing"]

@@ -78,7 +78,13 @@ def run_worker(store, fate):
 @pytest.mark.parametrize("cluster", [None], ids=["sqlite"])
 def test_a_run_that_a_crash_cut_off_is_finished_once_and_the_queue_holds_no_content(campus, server, store):
     only_for(campus.mia, server)
-    turn = {"text": "I'll order the kestrel.", "actor": "Mia", "source": "transcript", "session": "One"}
+    turn = {
+        "text": "I'll order the kestrel.",
+        "actor": "Mia",
+        "source": "transcript",
+        "private": False,
+        "session": "One",
+    }
     campus.mia("memory.record", events=[turn])
 
     crashed = run_worker(store, "die")

@@ -12,14 +12,17 @@ BUDGET_MEETING = (
 )
 
 
-def meet(person, session, *turns, days_ago=1, **fields):
-    """Record a meeting from turns of the form "Speaker: text", a second apart, and return the events' ids."""
+def meet(person, session, *turns, days_ago=1, private=False, **fields):
+    """Record a meeting from turns of the form "Speaker: text", a second apart, and return the events' ids.
+
+    The meeting is shared however few speak, unless `private` is true, or is None to leave that to the server.
+    """
     events = []
     for number, turn in enumerate(turns):
         speaker, text = turn.split(": ", 1)
         at = START - timedelta(days=days_ago) + timedelta(seconds=number)
         event = {"actor": speaker, "text": text, "source": "transcript", "session": session, "at": at.isoformat()}
-        events.append(event | fields)
+        events.append(event | {"private": private} | fields)
     return person("memory.record", events=events)["ids"]
 
 

@@ -36,7 +36,9 @@ def meeting(person, session, *turns, **fields):
     events = []
     for turn in turns:
         speaker, text = turn.split(": ", 1)
-        events.append({"actor": speaker, "text": text, "source": "transcript", "session": session, **fields})
+        events.append(
+            {"actor": speaker, "text": text, "source": "transcript", "private": False, "session": session, **fields}
+        )
     return person("memory.record", events=events)["ids"]
 
 

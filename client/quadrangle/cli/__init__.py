@@ -8,7 +8,20 @@ import sys
 import click
 
 from quadrangle import terminal
-from quadrangle.cli import account, agents, completion, forgetting, imports, items, memory, nodes, review, teams, vaults
+from quadrangle.cli import (
+    account,
+    agents,
+    completion,
+    forgetting,
+    imports,
+    items,
+    memory,
+    nodes,
+    privacy,
+    review,
+    teams,
+    vaults,
+)
 from quadrangle.cli.output import DETAILED_EXIT_CODES, Command, OutputOptions, print_notice
 from quadrangle.errors import QuadrangleError
 
@@ -27,7 +40,7 @@ def app() -> None:
     """
 
 
-for module in (account, agents, forgetting, imports, items, memory, nodes, review, teams, vaults):
+for module in (account, agents, forgetting, imports, items, memory, nodes, privacy, review, teams, vaults):
     for command in module.COMMANDS:
         app.add_command(command)
 

@@ -4,6 +4,7 @@ The importers are loaded only when an import runs, since their libraries take lo
 take to run.
 """
 
+import shlex
 import signal
 import sys
 import time
@@ -32,7 +33,7 @@ from quadrangle.exclusions import Exclusions
 
 if TYPE_CHECKING:
     from quadrangle.importers import FileFormat
-    from quadrangle.importers.records import ImportJob
+    from quadrangle.importers.records import ImportJob, KeptPrivate
     from quadrangle.importers.uploader import ImportReport
 
 OptionCallback = Callable[[click.Context, click.Parameter, str | None], object]
@@ -42,6 +43,7 @@ _KINDS = ["claude-code", "codex", "transcript", "calendar", "mail", "markdown", 
 _UNREAD_KINDS = ("calendar", "markdown")
 _LOG_PROGRESS_INTERVAL_SECONDS = 5
 _MAX_PRINTED_FAILURES = 50
+_MAX_PRINTED_MEETINGS = 50
 
 
 def _parse_with(parse: Callable[[str], object], example: str) -> OptionCallback:
@@ -69,7 +71,11 @@ def _validate_encoding(name: str) -> str:
 @click.argument("kind", type=click.Choice(_KINDS))
 @click.argument("path", type=click.Path(exists=True, path_type=Path), required=False)
 @click.option("--watch", is_flag=True, help="Keep following it until Ctrl-C.")
-@click.option("--private/--no-private", default=None, help="Mail and two-person meetings are private by default.")
+@click.option(
+    "--private/--no-private",
+    default=None,
+    help="By default, mail is private, as is any meeting not known to have three people.",
+)
 @click.option("--at", callback=_parse_with(datetime.fromisoformat, "2030-03-11T09:00"), help="When a meeting began.")
 @click.option("--time-zone", callback=_parse_with(ZoneInfo, "Europe/Berlin"), help="For times that state none.")
 @click.option("--encoding", default="utf-8", callback=_parse_with(_validate_encoding, "cp1252"))
@@ -167,7 +173,7 @@ def _import_files(file_format: "FileFormat", job: "ImportJob") -> "ImportReport"
     if not paths:
         suffixes = " or ".join(file_format.suffixes)
         raise QuadrangleError("invalid", f"{job.root} has no file whose name ends in {suffixes}.")
-    uploader = Uploader(job.client, _ProgressPrinter(total_files=len(paths)).show)
+    uploader = Uploader(job.client, _ProgressPrinter(total_files=len(paths)).show, private=job.private)
     try:
         for record in skipped_records:
             uploader.add(record)
@@ -270,8 +276,23 @@ def _print_report(report: "ImportReport") -> None:
         lines.append(f"And {report.failure_count - _MAX_PRINTED_FAILURES:,} more. --json names more of them.")
     for note, count in report.notes.items():
         lines.append(f"{note}: {count:,}.")
+    lines.extend(_describe_private_meetings(report.kept_private))
     print_result(report.to_json(), "\n".join(lines))
     sys.stdout.flush()
+
+
+def _describe_private_meetings(meetings: "list[KeptPrivate]") -> list[str]:
+    """Return the lines that name the first meetings which were kept private, say why, and say how to share each."""
+    if not meetings:
+        return []
+    lines = [f"Meetings kept private: {len(meetings):,}. The command below each shares it with all your agents."]
+    for meeting in meetings[:_MAX_PRINTED_MEETINGS]:
+        title = "" if meeting.title == Path(meeting.location).stem else f" ({meeting.title})"
+        lines.append(f"{meeting.location}{title}: {meeting.reason}.")
+        lines.append(f"    quadrangle share --{meeting.selector} {shlex.quote(meeting.name)}")
+    if len(meetings) > _MAX_PRINTED_MEETINGS:
+        lines.append(f"And {len(meetings) - _MAX_PRINTED_MEETINGS:,} more. --json names them all.")
+    return lines
 
 
 COMMANDS = [import_]

@@ -14,11 +14,20 @@ import recurring_ical_events
 from icalendar import Calendar, Component, vCalAddress
 from icalendar.timezone import tzp
 
-from quadrangle.events import Event, build_aliases, build_events, clean_label, digest, sanitize_text
+from quadrangle.events import Event, build_aliases, build_events, clean_label, digest, is_marked_private, sanitize_text
 from quadrangle.importers.calendar_updates import Revision, reconcile_series
 from quadrangle.importers.html_text import extract_visible_text
-from quadrangle.importers.meeting_metadata import has_one_to_one_name
-from quadrangle.importers.records import ImportFailure, ImportJob, ImportOptions, Notice, Record, build_event_items
+from quadrangle.importers.meeting_metadata import has_one_to_one_name, names_a_pair
+from quadrangle.importers.privacy_reasons import MARKED, ONE_TO_ONE_NAME, explain_head_count
+from quadrangle.importers.records import (
+    ImportFailure,
+    ImportJob,
+    ImportOptions,
+    KeptPrivate,
+    Notice,
+    Record,
+    build_event_items,
+)
 from quadrangle.importers.source_files import get_modified_time
 
 _EXPANSION_HORIZON = timedelta(days=366)
@@ -29,6 +38,7 @@ _MAX_PEOPLE = 30
 _MAX_DESCRIPTION_CHARACTERS = 20_000
 _MAX_LOCATION_TITLE_CHARACTERS = 60
 _REFUSED_FREQUENCIES = {"SECONDLY", "MINUTELY"}
+_ABSENT_STATUSES = ("DECLINED", "DELEGATED")
 _HTML_TAG = re.compile(r"<(?:br|p|a|b|div)\b[^<>]*>")
 _SKIPPED_COMPONENT = Notice("Tasks and journal entries left out")
 
@@ -62,24 +72,30 @@ class CalendarReader:
             for entry in calendar.walk("VEVENT"):
                 entries_by_uid[str(entry.get("UID") or digest(entry.to_ical()))].append(entry)
             for uid, entries in entries_by_uid.items():
-                title = clean_label(str(entries[0].get("SUMMARY", uid)))[:_MAX_LOCATION_TITLE_CHARACTERS]
-                yield from self._read_series(f"{file_name}: {title}", calendar, uid, entries, saved_at)
+                yield from self._read_series(file_name, calendar, uid, entries, saved_at)
 
     def _read_series(
-        self, location: str, calendar: Component, uid: str, entries: list[Component], saved_at: datetime
+        self, file_name: str, calendar: Component, uid: str, entries: list[Component], saved_at: datetime
     ) -> Iterator[Record]:
         """Yield a series' events and a failure for each unreadable line, or one failure if the series is unreadable."""
+        title = clean_label(str(entries[0].get("SUMMARY", uid)))[:_MAX_LOCATION_TITLE_CHARACTERS]
+        location = f"{file_name}: {title}"
         line_errors = []
         for entry in entries:
             line_errors.extend(entry.errors)
         try:
             events = self._build_series_events(calendar, uid, entries, saved_at)
+            reason = _explain_series_privacy(entries, self._options)
         # The library has no single exception type for what it cannot read.
         except Exception as error:
             cause = "{}: {}".format(*line_errors[0]) if line_errors else str(error)
             yield ImportFailure(location, f"It cannot be read: {cause}")
             return
         yield from build_event_items(location, events)
+        private_events = [event for event in events if event["private"] and event["type"] == "appointment"]
+        if reason and private_events:
+            first = private_events[0]
+            yield KeptPrivate(file_name, first["data"]["title"], reason, first["key"], "series", digest(uid))
         for _, cause in line_errors:
             yield ImportFailure(location, f"One line was left out: {cause}")
 
@@ -88,7 +104,7 @@ class CalendarReader:
     ) -> list[Event]:
         """Build the events to send for a series: its appointments, and cancellations of those that it has dropped."""
         known_events = self._events_by_series[digest(uid)]
-        private = any(str(entry.get("CLASS")).upper() in ("PRIVATE", "CONFIDENTIAL") for entry in entries)
+        private = any(map(_is_marked, entries))
         # An update need not repeat the series' CLASS, so a series that is stored as private stays private.
         if self._options.private is None and known_events and all(event["private"] for event in known_events):
             private = True
@@ -150,21 +166,19 @@ def _require_expandable(entry: Component) -> None:
 
 
 def _build_appointment(uid: str, occurrence: Component, options: ImportOptions, *, private: bool) -> Event:
-    """Build the event for one occurrence. A meeting of two people is private unless the person chose otherwise."""
+    """Build the event for one occurrence. Unless the person chose, `_explain_privacy` says whether it is private."""
     start = occurrence.decoded("DTSTART")
     end = occurrence.decoded("DTEND")
     title = clean_label(str(occurrence.get("SUMMARY", "")))
     organizers = _list_organizers(occurrence)
     attendees = _list_attendees(occurrence)
     names = _list_names([*organizers, *attendees])
-    has_one_guest = len(attendees) == 1 and not organizers
-    is_one_to_one = has_one_to_one_name(title) or len(names) == 2 or has_one_guest
     listed_names = names[:_MAX_PEOPLE]
     addresses_by_name = {_get_display_name(person): _get_address(person) for person in (*organizers, *attendees)}
     events = build_events(
         _format_appointment(occurrence, title, listed_names),
         [f"calendar:{digest(uid, _normalize_time(start), _normalize_time(end), title)}"],
-        private=private or options.is_private(default=is_one_to_one),
+        private=private or options.is_private(default=_explain_privacy(occurrence) is not None),
         at=_to_datetime(start, options).isoformat(),
         source="calendar",
         type="appointment",
@@ -181,6 +195,38 @@ def _build_appointment(uid: str, occurrence: Component, options: ImportOptions, 
     )
     # An occurrence is exactly one event, so text that does not fit in one is dropped.
     return events[0]
+
+
+def _is_marked(entry: Component) -> bool:
+    """Return whether an entry is private by its class, by a category, or by a tag in its title or description."""
+    if str(entry.get("CLASS")).upper() in ("PRIVATE", "CONFIDENTIAL"):
+        return True
+    for categories in _get_all(entry, "CATEGORIES"):
+        if any(is_marked_private(f"#{category}") for category in getattr(categories, "cats", ())):
+            return True
+    return is_marked_private(f"{entry.get('SUMMARY', '')} {entry.get('DESCRIPTION', '')}")
+
+
+def _explain_privacy(entry: Component) -> str | None:
+    """Return why an entry is private by default, or None if it is a group's meeting, or is no meeting at all."""
+    title = str(entry.get("SUMMARY", ""))
+    if has_one_to_one_name(title):
+        return ONE_TO_ONE_NAME
+    people = [*_list_organizers(entry), *_list_attendees(entry)]
+    if not people:
+        # Published calendars leave out who is invited.
+        return ONE_TO_ONE_NAME if names_a_pair(title) else None
+    coming = [person for person in people if str(person.params.get("PARTSTAT")).upper() not in _ABSENT_STATUSES]
+    return explain_head_count(_list_names(coming))
+
+
+def _explain_series_privacy(entries: list[Component], options: ImportOptions) -> str | None:
+    """Return why some of a series is private without the person having asked, or None if nothing in it is."""
+    if not options.private and any(map(_is_marked, entries)):
+        return MARKED
+    if options.private is not None:
+        return None
+    return next(filter(None, map(_explain_privacy, entries)), None)
 
 
 def _format_appointment(occurrence: Component, title: str, names: list[str]) -> str:

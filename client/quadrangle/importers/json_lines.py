@@ -1,6 +1,7 @@
 """Reads JSON Lines of events, facts, and a graph's nodes and edges, in any mix. Nodes and edges are stored as facts."""
 
 import json
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
 from datetime import datetime
@@ -8,7 +9,17 @@ from functools import cached_property
 from pathlib import Path
 
 from quadrangle.events import build_events, digest, is_marked_private
-from quadrangle.importers.records import ImportFailure, ImportItem, ImportJob, Notice, Record, build_event_items
+from quadrangle.importers.head_count import is_group
+from quadrangle.importers.privacy_reasons import explain_head_count
+from quadrangle.importers.records import (
+    ImportFailure,
+    ImportItem,
+    ImportJob,
+    KeptPrivate,
+    Notice,
+    Record,
+    build_event_items,
+)
 from quadrangle.importers.source_files import JsonLine, parse_json_lines, read_lines
 from quadrangle.json_values import JsonObject
 
@@ -32,6 +43,7 @@ _FIELD_ALIASES = {"text": ("memory", "content"), "at": ("timestamp", "created_at
 # The values of `type` or `kind` that only say what sort of line this is.
 _LINE_TYPES = ("node", "entity", "edge", "relation", "fact")
 _SKIPPED_EXPORT_ROW = Notice("Rows of an export left out, as they are neither events nor settled facts")
+_LONE_TURN = Notice("Turns kept private, as they have no `session` that shows who met (--no-private shares new ones)")
 _UNKNOWN_FIELDS = Notice("Events with unknown fields, which are kept in their `data`")
 
 
@@ -57,6 +69,7 @@ class _LineConverter:
     def __init__(self, path: Path, job: ImportJob) -> None:
         self._path = path
         self._job = job
+        self._reported_sessions: set[str] = set()
 
     def convert(self, line: JsonLine) -> Iterator[Record]:
         """Yield the records for a line, which may be an event, a fact, an edge, a node or a row of an export."""
@@ -71,12 +84,27 @@ class _LineConverter:
             fields = _select_fields(fields["row"], _EVENT_FIELDS + _FACT_FIELDS)
         _rename_aliases(fields)
         private = fields.get("private") or self._job.is_private(default=False)
-        if "text" in fields:
+        if "text" in fields and _is_unstated_turn(fields) and self._job.private is None:
+            yield from self._convert_turn(location, fields, content_key)
+        elif "text" in fields:
             yield from self._convert_event(location, {**fields, "private": private}, content_key)
         elif "subject" in fields:
             yield self._convert_fact(location, {"key": content_key, **fields, "private": private})
         else:
             yield from self._convert_graph_line(location, fields, content_key, private)
+
+    def _convert_turn(self, location: str, fields: JsonObject, default_key: str) -> Iterator[Record]:
+        """Yield the records for a meeting's turn, which is private unless the file shows that a group met."""
+        session = str(fields.get("session") or "")
+        reason = self._privacy_reasons.get(session, explain_head_count(()))
+        yield from self._convert_event(location, {**fields, "private": reason is not None}, default_key)
+        if not session:
+            yield _LONE_TURN
+        elif reason and session not in self._reported_sessions:
+            self._reported_sessions.add(session)
+            yield KeptPrivate(
+                str(self._path), session, reason, str(fields.get("key") or default_key), "session", session
+            )
 
     def _convert_graph_line(self, location: str, fields: JsonObject, key: str, private: object) -> Iterator[Record]:
         """Yield the records for a line that is neither an event nor a fact, and so must be an edge or a node."""
@@ -167,6 +195,24 @@ class _LineConverter:
                 names[str(line.fields["id"])] = name
         return names
 
+    @cached_property
+    def _privacy_reasons(self) -> dict[str, str | None]:
+        """Why each of the file's meetings is private, by session. It takes a separate pass, to see every speaker."""
+        speakers_by_session = defaultdict(set)
+        group_sessions = set()
+        for line in parse_json_lines(self._path, read_lines(self._path, self._job), self._job):
+            if isinstance(line, ImportFailure) or line.fields.get("source") != "transcript":
+                continue
+            session = str(line.fields.get("session") or "")
+            if session not in speakers_by_session and is_group(_list_people(line.fields)):
+                group_sessions.add(session)
+            speakers_by_session[session].add(str(line.fields.get("actor") or ""))
+        reasons = {}
+        for session, speakers in speakers_by_session.items():
+            if session:
+                reasons[session] = None if session in group_sessions else explain_head_count(speakers)
+        return reasons
+
     def _localize_times(self, fields: JsonObject, *names: str) -> None:
         """Give the named times the import's time zone where they have no offset.
 
@@ -175,6 +221,18 @@ class _LineConverter:
         for name in names:
             with suppress(KeyError, TypeError, ValueError, OverflowError):
                 fields[name] = self._job.localize(datetime.fromisoformat(fields[name])).isoformat()
+
+
+def _is_unstated_turn(fields: JsonObject) -> bool:
+    """Return whether an event is a turn of a meeting, and does not say whether it is private."""
+    return fields.get("source") == "transcript" and fields.get("private") is None
+
+
+def _list_people(fields: JsonObject) -> list[str]:
+    """Return the names in an event's `data.people`, or in a `people` field that will be moved there."""
+    data = fields.get("data")
+    people = (data.get("people") if isinstance(data, dict) else None) or fields.get("people")
+    return [name for name in people if isinstance(name, str)] if isinstance(people, list) else []
 
 
 def _select_fields(fields: JsonObject, names: tuple[str, ...]) -> JsonObject:

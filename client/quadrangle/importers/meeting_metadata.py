@@ -7,6 +7,8 @@ from typing import cast
 
 from dateutil import parser
 
+from quadrangle.importers.given_names import has_given_name
+
 _MAX_HEADER_CHARACTERS = 2000
 _MAX_HEADER_LINES = 50
 _MAX_TITLE_CHARACTERS = 300
@@ -28,6 +30,8 @@ _DATE_WITH_MONTH_NAME = re.compile(
 _ONE_TO_ONE = re.compile(
     r"(?<![\d.:])1(?:[:_-]|[ -]?(?:on|to)[ -]?)1(?![\d:]|\.\d)|one[ _-](?:on|to)[ _-]one", re.IGNORECASE
 )
+_PAIR_SEPARATOR = re.compile(r"<-?>|[/&+|]| (?:and|x) ")
+_COMPANION = re.compile(r"\b(?:with|w/) ?(.{1,30})", re.IGNORECASE)
 
 
 def find_date_line(notes: str) -> str:
@@ -80,3 +84,13 @@ def has_one_to_one_name(name: str) -> bool:
     """Return whether a title or a file name has words such as "1:1" or "one on one", other than as part of a date."""
     name_without_dates = re.sub(r"\d{4}-\d\d?-\d\d?", " ", name)
     return _ONE_TO_ONE.search(name_without_dates) is not None
+
+
+def names_a_pair(title: str) -> bool:
+    """Return whether a title names two people, as "Ada / Ben" does, or a companion, as "Lunch with Ada" does."""
+    title = title[:_MAX_TITLE_CHARACTERS]
+    companion = _COMPANION.search(title)
+    if "<>" in title or (companion and has_given_name(companion[1])):
+        return True
+    parts = _PAIR_SEPARATOR.split(title)
+    return len(parts) == 2 and any(map(has_given_name, parts))

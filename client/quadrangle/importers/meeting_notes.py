@@ -10,13 +10,13 @@ from pathlib import Path
 
 from quadrangle.events import digest
 from quadrangle.importers.attendees import Attendee, AttendeeList, find_attendees
+from quadrangle.importers.head_count import MIN_PEOPLE_IN_GROUP, count_people, is_group
 from quadrangle.importers.meeting_metadata import find_date_line, find_start_time, find_title, has_one_to_one_name
 from quadrangle.importers.note_blocks import Block, parse_blocks
-from quadrangle.importers.person_labels import count_people
+from quadrangle.importers.privacy_reasons import DIRECT_MESSAGE, FILE_OF_PAIR, ONE_TO_ONE_NAME, explain_head_count
 from quadrangle.importers.running_notes import DateReader, Section, split_sections
 from quadrangle.importers.speakers import SpeakerFinder, SpokenNotes
 
-MIN_PEOPLE_TO_SHARE = 3
 _DIRECT_MESSAGE = re.compile(r"\((?:direct message|privately)\) ?:", re.IGNORECASE)
 
 
@@ -25,6 +25,7 @@ class Meeting:
     """One meeting of a file of notes, or the undated start of a running document.
 
     Attributes:
+        privacy_reason: Why the meeting is private by default, or None if it is known to be a group's.
         identity: What tells the meeting from the file's other meetings, and from what the file held on other days.
         keys: The keys of each block, by its line number.
     """
@@ -33,7 +34,7 @@ class Meeting:
     start: datetime | None
     blocks: list[Block]
     attendees: list[Attendee]
-    may_be_one_to_one: bool
+    privacy_reason: str | None
     identity: tuple[object, ...] = ()
     keys: dict[int, list[str]] = field(default_factory=dict)
 
@@ -77,8 +78,12 @@ def parse_notes(path: Path, frontmatter: str, body: str) -> ParsedNotes:
         title = path.stem
         sections = [Section(blocks, start)] if blocks else []
 
-    is_personal_file = any(map(has_one_to_one_name, names)) or _DIRECT_MESSAGE.search(body) is not None
-    meetings = _read_meetings(sections, title, is_running=is_running, is_personal_file=is_personal_file)
+    file_reason = None
+    if any(map(has_one_to_one_name, names)):
+        file_reason = ONE_TO_ONE_NAME
+    elif _DIRECT_MESSAGE.search(body):
+        file_reason = DIRECT_MESSAGE
+    meetings = _read_meetings(sections, title, is_running=is_running, file_reason=file_reason)
     days = [section.start.date() for section in dated_sections if section.start]
     _assign_keys(path, meetings, oldest_day=min(days, default=None))
     line_ranges = _list_line_ranges(dated_sections, line_count=text.count("\n") + 1) if is_running else []
@@ -113,7 +118,7 @@ def _is_newest_first(dated_sections: Sequence[Section]) -> bool:
 
 
 def _read_meetings(
-    sections: Sequence[Section], title: str, *, is_running: bool, is_personal_file: bool
+    sections: Sequence[Section], title: str, *, is_running: bool, file_reason: str | None
 ) -> list[Meeting]:
     """Return a meeting for each section, with its attendees and speakers."""
     attendee_lists = [find_attendees(section.blocks) for section in sections]
@@ -125,12 +130,14 @@ def _read_meetings(
     is_file_of_pair = _is_file_of_pair(attendee_lists, spoken)
     meetings = []
     for section, attendees, notes in zip(sections, attendee_lists, spoken, strict=True):
-        speaker_count = 0 if is_file_of_pair else count_people(notes.plain_speakers | notes.other_speakers)
-        people_count = len(attendees.people) or speaker_count
-        is_named_one_to_one = is_running and has_one_to_one_name(section.blocks[0].text)
-        may_be_one_to_one = is_personal_file or is_named_one_to_one or people_count < MIN_PEOPLE_TO_SHARE
+        speakers = notes.plain_speakers | notes.other_speakers
+        reason = explain_head_count([person.name for person in attendees.people] or speakers)
+        if is_running and has_one_to_one_name(section.blocks[0].text):
+            reason = ONE_TO_ONE_NAME
+        elif is_file_of_pair and not attendees.people:
+            reason = reason or FILE_OF_PAIR
         meeting_title = f"{title}, {section.start.date()}" if is_running and section.start else title
-        meetings.append(Meeting(meeting_title, section.start, notes.blocks, attendees.people, may_be_one_to_one))
+        meetings.append(Meeting(meeting_title, section.start, notes.blocks, attendees.people, file_reason or reason))
     return meetings
 
 
@@ -139,8 +146,10 @@ def _is_file_of_pair(attendee_lists: Sequence[AttendeeList], spoken: Sequence[Sp
     plain_speakers = set()
     for notes in spoken:
         plain_speakers.update(notes.plain_speakers)
-    has_short_list = any(0 < len(attendees.people) < MIN_PEOPLE_TO_SHARE for attendees in attendee_lists)
-    return has_short_list or 0 < count_people(plain_speakers) < MIN_PEOPLE_TO_SHARE
+    for attendees in attendee_lists:
+        if attendees.people and not is_group(person.name for person in attendees.people):
+            return True
+    return 0 < count_people(plain_speakers) < MIN_PEOPLE_IN_GROUP
 
 
 def _assign_keys(path: Path, meetings: Sequence[Meeting], oldest_day: date | None) -> None:

@@ -1,7 +1,6 @@
-"""Tells the labels in notes that can be people's names from those that cannot, and counts the people behind names."""
+"""Tells the labels in notes that can be people's names from those that cannot."""
 
 import re
-from collections.abc import Iterable
 
 _MAX_NAME_WORDS = 4
 _NAME_PARTICLES = frozenset({"al", "bin", "da", "de", "del", "den", "der", "di", "du", "la", "le", "van", "von"})
@@ -45,7 +44,7 @@ def strip_remarks(label: str) -> str:
     return " ".join(_REMARK.sub(" ", label).split())
 
 
-def _is_common_word(word: str) -> bool:
+def is_common_word(word: str) -> bool:
     """Return whether a word is one that notes use for something other than a person."""
     folded = word.casefold().strip(".,:")
     return folded in _COMMON_WORDS or folded.removesuffix("s") in _COMMON_WORDS
@@ -61,11 +60,11 @@ def may_be_name(label: str) -> bool:
         return False
     if len(words) == 1:
         word = words[0]
-        if _is_common_word(word) or _ABSTRACT_NOUN.fullmatch(word.casefold()):
+        if is_common_word(word) or _ABSTRACT_NOUN.fullmatch(word.casefold()):
             return False
         return bool(_HANDLE.fullmatch(word) or (_NAME_WORD.fullmatch(word) and len(word) > 1 and "." not in word))
     # A lone letter is an initial, as in "Ada A Park".
-    has_common_word = any(len(word) > 1 and word not in _GIVEN_NAMES and _is_common_word(word) for word in words)
+    has_common_word = any(len(word) > 1 and word not in _GIVEN_NAMES and is_common_word(word) for word in words)
     return not has_common_word and all(_NAME_WORD.fullmatch(word) for word in words)
 
 
@@ -77,27 +76,3 @@ def is_capitalized(label: str) -> bool:
 def is_initials(label: str) -> bool:
     """Return whether a label is two to four capital letters."""
     return _INITIALS.fullmatch(label) is not None
-
-
-def count_people(labels: Iterable[str]) -> int:
-    """Return how many people these labels stand for at least.
-
-    "Ada" may be "Ada Park", who may also be "AP" and "@apark", so names, initials and handles are not added together.
-    """
-    names = set()
-    initials = set()
-    handles = set()
-    for label in labels:
-        name = strip_remarks(label)
-        if is_initials(name):
-            initials.add(name)
-        elif "@" in name or (" " not in name and re.search(r"^[a-z]|[a-z][A-Z]\w{3}", name)):
-            handles.add(name.strip("@_").casefold())
-        else:
-            names.add(frozenset(re.findall(r"\w+", name.casefold())))
-    words_of_full_names: set[str] = set()
-    for words in names:
-        if len(words) > 1:
-            words_of_full_names.update(words)
-    distinct_names = [words for words in names if len(words) > 1 or not words <= words_of_full_names]
-    return max(len(distinct_names), len(initials), len(handles))

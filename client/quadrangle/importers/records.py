@@ -37,7 +37,25 @@ class Notice:
     text: str
 
 
-Record = ImportItem | ImportFailure | Notice
+@dataclass(frozen=True)
+class KeptPrivate:
+    """A meeting that is imported as private without the person having asked, and the reason.
+
+    Attributes:
+        key: The key of its first event.
+        selector: The field of `memory.share` that selects it: `session` or `series`.
+        name: The value for that field.
+    """
+
+    location: str
+    title: str
+    reason: str
+    key: str
+    selector: str
+    name: str
+
+
+Record = ImportItem | ImportFailure | Notice | KeptPrivate
 
 
 @dataclass(frozen=True)

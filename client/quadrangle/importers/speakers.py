@@ -7,14 +7,15 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from quadrangle.importers.attendees import AttendeeList
+from quadrangle.importers.given_names import has_given_name
+from quadrangle.importers.head_count import MIN_PEOPLE_IN_GROUP, is_group
 from quadrangle.importers.note_blocks import BOLD_HEADING_LEVEL, Block, unbold_label
-from quadrangle.importers.person_labels import count_people, is_capitalized, is_initials, may_be_name, strip_remarks
+from quadrangle.importers.person_labels import is_capitalized, is_initials, may_be_name, strip_remarks
 from quadrangle.importers.turns import Turn, extract_speaker
 
 # "timed" is a label with a time or an IRC nickname, and "bare" is a list item that is nothing but a name.
 LabelForm = Literal["timed", "colon", "bracket", "comma", "bare"]
 
-_MIN_PEOPLE_IN_GROUP = 3
 _LINK_ALONE = re.compile(r"<?https?://\S+|\[[^\[\]]*\]\(\S+")
 # "Ada, Ben and Cy will meet" and "Ada, Ben to meet" list people, and quote nobody.
 _MORE_NAMES = r"[A-Z][a-z]+(?: [A-Z]\w+)?(?:, [A-Z]| (?:and|&) [A-Z]| (?:to|will) )"
@@ -48,7 +49,7 @@ class SpokenNotes:
     """A meeting's blocks with their speakers.
 
     Attributes:
-        plain_speakers: The speakers who have a capitalized label with a colon, or a time.
+        plain_speakers: The speakers who have a time, or a capitalized label with a colon that is evidently no topic.
         other_speakers: Those of the rest who are evidently people. A tag in brackets may be a topic.
     """
 
@@ -75,18 +76,20 @@ class SpeakerFinder:
             if label.form in ("timed", "bracket") and may_be_name(label.name):
                 self._tagged_names.add(label.name.casefold())
         self._replying_names = self._find_replying_names(blocks)
-        self._tags_are_people = count_people(self._replying_names) >= _MIN_PEOPLE_IN_GROUP
+        self._tags_are_people = is_group(self._replying_names)
 
     def find_speakers(self, blocks: Sequence[Block], attendees: AttendeeList) -> SpokenNotes:
         """Move each speaker's label in one meeting's blocks to `speaker`, as the full name where that is certain."""
         labels = self._select_labels(blocks, attendees)
         speakers = {}
         notes = SpokenNotes([], set(), set())
+        turn_counts = Counter(label.name for label in labels.values())
         for line_number, label in labels.items():
             full_names = attendees.find_names(label.name)
             speaker = min(full_names) if len(full_names) == 1 else label.name
             speakers[line_number] = replace(label, name=speaker)
-            if label.form == "timed" or (label.form == "colon" and is_capitalized(label.name)):
+            is_borne_out = turn_counts[label.name] > 1 or has_given_name(label.name)
+            if label.form == "timed" or (label.form == "colon" and is_capitalized(label.name) and is_borne_out):
                 notes.plain_speakers.add(speaker)
             elif self._is_evidently_person(label):
                 notes.other_speakers.add(speaker)
@@ -129,7 +132,7 @@ class SpeakerFinder:
             return not is_initials(label.name) or is_frequent
         if label.form == "colon" and label.name.casefold() in self._tagged_names:
             return True
-        has_full_list = len(attendees.people) >= _MIN_PEOPLE_IN_GROUP
+        has_full_list = len(attendees.people) >= MIN_PEOPLE_IN_GROUP
         if label.form == "colon":
             # A table of abbreviations often lacks those who came late.
             if is_initials(label.name) and any(is_initials(alias) for alias in attendees.aliases):
@@ -143,7 +146,7 @@ class SpeakerFinder:
             return True
         if self._tags_are_people and label.name.casefold() in self._tagged_names:
             return True
-        return " " in strip_remarks(label.name) and is_capitalized(label.name)
+        return " " in strip_remarks(label.name) and is_capitalized(label.name) and has_given_name(label.name)
 
     def _find_replying_names(self, blocks: Sequence[Block]) -> set[str]:
         """Return the names in brackets that are nested below another such name, as a reply is."""

@@ -11,10 +11,20 @@ from quadrangle.client import Client
 from quadrangle.events import build_events, clean_label, digest, is_marked_private
 from quadrangle.importers.captions import has_cues, parse_captions
 from quadrangle.importers.first_release_keys import FirstReleaseKeys
+from quadrangle.importers.given_names import has_given_name
 from quadrangle.importers.meeting_metadata import find_start_time, has_one_to_one_name
-from quadrangle.importers.meeting_notes import MIN_PEOPLE_TO_SHARE, Meeting, parse_notes
+from quadrangle.importers.meeting_notes import Meeting, parse_notes
 from quadrangle.importers.note_blocks import Block, unescape
-from quadrangle.importers.records import ImportFailure, ImportJob, Notice, Record, build_event_items
+from quadrangle.importers.privacy_reasons import MARKED, ONE_TO_ONE_NAME, explain_head_count
+from quadrangle.importers.records import (
+    ImportFailure,
+    ImportItem,
+    ImportJob,
+    KeptPrivate,
+    Notice,
+    Record,
+    build_event_items,
+)
 from quadrangle.importers.source_files import get_modified_time, read_text
 from quadrangle.importers.turns import Turn
 from quadrangle.json_values import JsonObject
@@ -26,7 +36,7 @@ _MAX_FIRST_OFFSET_SECONDS = 5 * 3600
 # A first time such as [14:01] is a time of day if it is after 05:00, and within half an hour of the meeting's start.
 _EARLIEST_CLOCK_MINUTES = 5 * 60
 _CLOCK_TOLERANCE_MINUTES = 30
-_FRONTMATTER = re.compile(r"\A---[ \t]*\n(.*?\n)---[ \t]*(?:\n|\Z)", re.DOTALL)
+_FRONTMATTER = re.compile(r"\A[\s\ufeff]*+---[ \t]*\n(.*?\n)---[ \t]*(?:\n|\Z)", re.DOTALL)
 _KEY_START = r"""(?:^|[{,])[ \t]*+["']?"""
 _PRIVATE_KEY = rf"""{_KEY_START}private["']?[ \t]*:"""
 _TAGS_KEY = rf"""{_KEY_START}tags?["']?[ \t]*:"""
@@ -42,9 +52,6 @@ _PRIVATE_PROPERTY = re.compile(
 _UNDATED = Notice("Meetings dated by their file's time (--at, or a date in the name, says when one began)")
 _AMBIGUOUS_DATES = Notice("Files with dates such as 03/04/2030, which were not used (write them as 2030-04-03)")
 _EMPTY_MEETING = Notice("Meetings left out, as cancelled or empty")
-_KEPT_PRIVATE = Notice(
-    "Meetings kept private, as they may be between two people (--no-private shares them with all agents)"
-)
 
 
 def read_transcript(path: Path, job: ImportJob) -> Iterator[Record]:
@@ -70,7 +77,8 @@ def read_transcript(path: Path, job: ImportJob) -> Iterator[Record]:
             meeting.keys[line_number].append(earlier_keys[line_number])
         # With --at, the person says that the whole file is one meeting.
         identity = notes.meetings[0].identity if job.meeting_start else meeting.identity
-        yield from _build_notes(path, meeting, job, digest(path.resolve(), *identity), is_marked=is_marked)
+        records = _build_notes(path, meeting, job, digest(path.resolve(), *identity), is_marked=is_marked)
+        yield from _report_privacy(records, meeting.privacy_reason, job, is_marked=is_marked)
 
 
 def _look_up(client: Client, keys: Iterable[str]) -> set[str]:
@@ -90,10 +98,7 @@ def _find_frontmatter(text: str) -> str:
 
 
 def _read_captions(path: Path, text: str, job: ImportJob, *, is_marked: bool) -> Iterator[Record]:
-    """Yield the records for a file of captions, which is one meeting.
-
-    A turn has two keys, so that it is recognized both in an edited version of the same file and in a copy of the text.
-    """
+    """Yield the records for a file of captions, which is one meeting."""
     turns, unreadable_lines = parse_captions(text)
     for line_number in unreadable_lines:
         yield ImportFailure(f"{path}:{line_number}", "It is not a cue: its times cannot be read.")
@@ -101,17 +106,26 @@ def _read_captions(path: Path, text: str, job: ImportJob, *, is_marked: bool) ->
         return
     names = [path.stem, path.resolve().parent.name]
     stated_start = find_start_time(*names)
-    # One speaker counts as a pair, since a silent listener leaves no trace. So do captions that name nobody.
-    speakers = {turn.speaker for turn in turns if turn.speaker is not None}
-    may_be_one_to_one = len(speakers) < MIN_PEOPLE_TO_SHARE or any(map(has_one_to_one_name, names))
-    yield from _list_notices(job, stated_start, may_be_one_to_one=may_be_one_to_one)
+    if not (job.meeting_start or stated_start):
+        yield _UNDATED
+    reason = explain_head_count(_list_counted_speakers(turns))
+    if any(map(has_one_to_one_name, names)):
+        reason = ONE_TO_ONE_NAME
+    private = is_marked or job.is_private(default=reason is not None)
+    records = _build_captions(path, turns, _choose_start(path, job, stated_start), private=private)
+    yield from _report_privacy(records, reason, job, is_marked=is_marked)
 
+
+def _build_captions(path: Path, turns: Sequence[Turn], start: datetime, *, private: bool) -> Iterator[Record]:
+    """Yield the items for the turns of a file of captions.
+
+    A turn has two keys, so that it is recognized both in an edited version of the same file and in a copy of the text.
+    """
     # Meetings that share a file name or a text are told apart by their first turn.
     first_turn = (turns[0].speaker, turns[0].seconds)
     file_digest = digest(path.resolve(), first_turn)
     text_digest = digest(first_turn, *(f"{turn.speaker} {turn.text}" for turn in turns))
-    private = is_marked or job.is_private(default=may_be_one_to_one)
-    turn_times = _compute_turn_times(turns, _choose_start(path, job, stated_start))
+    turn_times = _compute_turn_times(turns, start)
     turn_counts = Counter[str]()
     for index, (turn, turn_time) in enumerate(zip(turns, turn_times, strict=True)):
         turn_digest = digest(turn.speaker, turn.text)
@@ -126,8 +140,9 @@ def _build_notes(
     path: Path, meeting: Meeting, job: ImportJob, session_digest: str, *, is_marked: bool
 ) -> Iterator[Record]:
     """Yield the records for one meeting in a file of notes. Its first event names the attendees."""
-    yield from _list_notices(job, meeting.start, may_be_one_to_one=meeting.may_be_one_to_one)
-    private = is_marked or job.is_private(default=meeting.may_be_one_to_one)
+    if not (job.meeting_start or meeting.start):
+        yield _UNDATED
+    private = is_marked or job.is_private(default=meeting.privacy_reason is not None)
     block_times = _compute_turn_times(meeting.blocks, _choose_start(path, job, meeting.start))
     title = _shorten_title(path.stem if job.meeting_start else meeting.title)
     names_by_line = defaultdict(list)
@@ -184,12 +199,32 @@ def _shorten_title(title: str) -> str:
     return clean_label(title)[:_MAX_TITLE_CHARACTERS]
 
 
-def _list_notices(job: ImportJob, stated_start: datetime | None, *, may_be_one_to_one: bool) -> Iterator[Notice]:
-    """Yield a notice for each choice that the import makes about a meeting in the person's place."""
-    if not (job.meeting_start or stated_start):
-        yield _UNDATED
-    if may_be_one_to_one and job.private is None:
-        yield _KEPT_PRIVATE
+def _list_counted_speakers(turns: Sequence[Turn]) -> list[str]:
+    """Return the speakers of captions. Unless every turn has a label, one that comes once may be a topic."""
+    turn_counts = Counter(turn.speaker for turn in turns)
+    speakers = [speaker for speaker in turn_counts if speaker is not None]
+    if None not in turn_counts:
+        return speakers
+    return [speaker for speaker in speakers if turn_counts[speaker] > 1 or has_given_name(speaker)]
+
+
+def _report_privacy(
+    records: Iterable[Record], reason: str | None, job: ImportJob, *, is_marked: bool
+) -> Iterator[Record]:
+    """Yield one meeting's records, followed by the reason if it is private without the person having asked."""
+    first_item = None
+    for record in records:
+        if first_item is None and isinstance(record, ImportItem):
+            first_item = record
+        yield record
+    if is_marked and not job.private:
+        reason = MARKED
+    elif job.private is not None:
+        reason = None
+    if first_item and reason:
+        event = first_item.fields
+        file_name = first_item.location.rpartition(":")[0]
+        yield KeptPrivate(file_name, event["data"]["title"], reason, event["key"], "session", event["session"])
 
 
 def _choose_start(path: Path, job: ImportJob, stated_start: datetime | None) -> datetime:

@@ -7,11 +7,11 @@ import json
 import re
 from collections import Counter
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from quadrangle.client import Client
 from quadrangle.errors import PERMANENT_ERROR_CODES, QuadrangleError
-from quadrangle.importers.records import ImportFailure, ImportItem, ItemKind, Notice, Record
+from quadrangle.importers.records import ImportFailure, ImportItem, ItemKind, KeptPrivate, Notice, Record
 from quadrangle.json_values import JsonObject
 
 _OPERATIONS: dict[ItemKind, str] = {"events": "memory.record", "facts": "facts.import", "files": "pages.import"}
@@ -19,7 +19,8 @@ _MAX_BATCH_ITEMS: dict[ItemKind, int] = {"events": 500, "facts": 100, "files": 2
 # A proxy often refuses a request of more than 1 MiB.
 _MAX_BATCH_BYTES = 900_000
 _MAX_LISTED_FAILURES = 1000
-_STILL_SHARED = "Events that stay shared, since they were stored so before (the Memory page can forget them)"
+_TURN_KEY_PREFIXES = ("transcript:", "notes:")
+_STILL_SHARED = "Events that stay shared, as you chose to share them (`quadrangle make-private` hides them)"
 
 
 @dataclass
@@ -36,6 +37,7 @@ class ImportReport:
     failure_count: int = 0
     failures: list[ImportFailure] = field(default_factory=list)
     notes: Counter[str] = field(default_factory=Counter)
+    kept_private: list[KeptPrivate] = field(default_factory=list)
 
     def add_failure(self, failure: ImportFailure) -> None:
         """Count a failure, and list it unless the list is full."""
@@ -52,16 +54,29 @@ class ImportReport:
             "bad": self.failure_count,
             "problems": [{"place": failure.location, "reason": failure.reason} for failure in self.failures],
             "notes": self.notes,
+            "kept_private": [_describe_meeting(meeting) for meeting in self.kept_private],
         }
+
+
+def _describe_meeting(meeting: KeptPrivate) -> JsonObject:
+    """Return a private meeting in the form that `--json` prints. `share` is the input for `memory.share`."""
+    selection = {meeting.selector: meeting.name}
+    return {"place": meeting.location, "title": meeting.title, "reason": meeting.reason, "share": selection}
 
 
 ProgressCallback = Callable[[ImportReport], None]
 
 
 class Uploader:
-    """Collects items into one batch for each kind, sends a batch when it is full, and keeps the `report`."""
+    """Collects items into one batch for each kind, sends a batch when it is full, and keeps the `report`.
 
-    def __init__(self, client: Client, on_progress: ProgressCallback) -> None:
+    `private` is the person's choice of `--private` or `--no-private`, or None.
+    """
+
+    def __init__(self, client: Client, on_progress: ProgressCallback, *, private: bool | None) -> None:
+        self._private = private
+        self._still_shared_keys: set[str] = set()
+        self._private_sessions: set[str] = set()
         self._client = client
         self._on_progress = on_progress
         self._batches: dict[ItemKind, list[ImportItem]] = {kind: [] for kind in _OPERATIONS}
@@ -76,7 +91,14 @@ class Uploader:
         if isinstance(record, ImportFailure):
             self.report.add_failure(record)
             return
+        if isinstance(record, KeptPrivate):
+            self.report.kept_private.append(record)
+            return
         kind = record.kind
+        if kind == "events" and self._private is False and not record.fields.get("private"):
+            record = replace(record, fields={**record.fields, "keep_shared": True})
+        if kind == "events" and record.fields.get("private") and record.fields["key"].startswith(_TURN_KEY_PREFIXES):
+            self._private_sessions.add(record.fields.get("session", ""))
         size = len(json.dumps(record.fields))
         if len(self._batches[kind]) == _MAX_BATCH_ITEMS[kind] or self._batch_bytes[kind] + size > _MAX_BATCH_BYTES:
             self._flush_batch(kind)
@@ -84,9 +106,27 @@ class Uploader:
         self._batch_bytes[kind] += size
 
     def flush(self) -> None:
-        """Send every item that still waits in a batch."""
+        """Send every item that still waits in a batch, and report no meeting as private that the person has shared."""
         for kind in self._batches:
             self._flush_batch(kind)
+        if self._private_sessions and self.report.known:
+            self._hide_earlier_turns()
+        meetings = self.report.kept_private
+        self.report.kept_private = [meeting for meeting in meetings if meeting.key not in self._still_shared_keys]
+
+    def _hide_earlier_turns(self) -> None:
+        """Hide the turns of private meetings that an earlier version of a file had, by recording their keys again."""
+        for meeting in self._client.items("meetings.list", limit=1000):
+            if meeting["session"] not in self._private_sessions or meeting["private_events"] == meeting["events"]:
+                continue
+            repeats = []
+            for event in self._client.items("memory.list", session=meeting["session"], limit=1000):
+                if not event["private"] and (event["key"] or "").startswith(_TURN_KEY_PREFIXES):
+                    repeats.append({"text": "-", "key": event["key"], "private": True})
+            for start in range(0, len(repeats), _MAX_BATCH_ITEMS["events"]):
+                self._client.call_with_retry(
+                    "memory.record", events=repeats[start : start + _MAX_BATCH_ITEMS["events"]]
+                )
 
     def _flush_batch(self, kind: ItemKind) -> None:
         """Send and empty the batch of one kind, and report the progress."""
@@ -119,6 +159,10 @@ class Uploader:
         """Add a reply to the report. A reply has either a `stored` count, or an outcome for each of its `items`."""
         if reply.get("still_shared"):
             self.report.notes[_STILL_SHARED] += reply["still_shared"]
+            still_shared_ids = set(reply.get("still_shared_ids", ()))
+            for item, event_id in zip(batch, reply["ids"], strict=True):
+                if event_id in still_shared_ids:
+                    self._still_shared_keys.add(item.fields["key"])
         stored_count = 0
         refused_count = 0
         for item, result in zip(batch, reply.get("items", []), strict=False):

@@ -75,7 +75,7 @@ class _IncrementalImporter:
         changed_versions = self._find_changed_files()
         # Each pass starts with an empty cache, and with the current list of excluded folders.
         job = replace(self._job, cache={}, exclusions=Exclusions(self._job.exclusions.path.parent))
-        uploader = Uploader(job.client, on_progress)
+        uploader = Uploader(job.client, on_progress, private=job.private)
         current_hashes: dict[Path, set[int]] = {}
         for path in changed_versions:
             uploader.report.files += 1

@@ -142,4 +142,4 @@ def test_an_edited_note_is_the_same_meeting_and_the_same_words_on_another_day_ar
     (home / name).write_text(f"# Sync #private\n{turns}")
     report = run_import("transcript", home)
     assert report["stored"] == 1
-    assert [count for note, count in report["notes"].items() if "stay shared" in note] == [3]
+    assert {event["at"][:10] for event in campus.mia.agent().listed("memory.list")} == {"2030-03-11"}

@@ -77,6 +77,8 @@ INPUTS = {
     "memory.get": lambda world, _: {"id": world.create_event()},
     "memory.get:private": lambda world, _: {"id": world.create_event("private")},
     "memory.forget": lambda world, _: {"id": world.create_event()},
+    "memory.make_private": lambda world, _: {"ids": [world.create_event()]},
+    "memory.share": lambda world, _: {"ids": [world.create_event()]},
     "memory.forget:source": {"source": "mail"},
     "me.update": {"time_zone": "UTC"},
     "attachments.add": FILE,

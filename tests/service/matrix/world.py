@@ -207,7 +207,7 @@ class World:
     def create_meeting(self):
         """Record a marked meeting as the owner, and return its session."""
         session = new_id()
-        turn = {"text": f"VPN {MARK}owner", "source": "transcript", "data": {"title": f"{MARK}owner"}}
+        turn = {"text": f"VPN {MARK}owner", "source": "transcript", "private": False, "data": {"title": f"{MARK}owner"}}
         self.owner("memory.record", events=[{**turn, "session": session}])
         return session
 

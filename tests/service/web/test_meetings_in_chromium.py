@@ -21,7 +21,8 @@ def test_minutes_show_their_structure_beside_their_items_and_above_them_on_a_pho
         {"text": "The ferns scorch", "data": {"depth": 0}},
         {"text": "Decision: move the ferns to the north bed.", "data": {"depth": 1}},
     ]
-    campus.mia("memory.record", events=[{**block, "source": "transcript", "session": "garden"} for block in blocks])
+    fields = {"source": "transcript", "session": "garden", "private": False}
+    campus.mia("memory.record", events=[block | fields for block in blocks])
     page = browser(server, campus.mia)
     page.goto("/memory/meetings")
     expect(page.get_by_role("listitem")).to_have_text("Garden <club> 11 Mar 2030 · Ada Okafor 1 decision")
@@ -50,6 +51,23 @@ def test_a_session_of_any_name_opens_from_its_event_is_reviewed_and_is_read_agai
     submit(page, "Read again")
     expect(page.get_by_role("status")).to_have_text("Queued to be read again.")
     assert campus.mia("extraction.status", session=session)["pending"] == 1
+
+
+def test_a_meeting_is_shared_and_one_of_its_turns_is_made_private_again(campus, server, browser):
+    [turn_id, _] = meet(campus.mia, "catch-up", "Ada: My scan is on Monday.", "Ben: Ferns go north.", private=True)
+    agent = campus.mia.agent()
+    page = browser(server, campus.mia)
+    page.goto("/memory/meeting?session=catch-up")
+    submit(page, "Share with all my agents")
+    expect(page.get_by_role("status")).to_contain_text("Shared with all your agents.")
+    assert len(agent.listed("memory.list")) == 2
+
+    page.goto(f"/memory/events/{turn_id}")
+    submit(page, "Make private")
+    assert [event["text"] for event in agent.listed("memory.list")] == ["Ferns go north."]
+    page.goto("/memory/meeting?session=catch-up")
+    expect(page.get_by_text("Partly private")).to_be_visible()
+    check_usable(page)
 
 
 def test_an_item_opens_at_its_turn_in_a_meeting_of_thousands_and_the_page_stays_there(campus, server, browser):
