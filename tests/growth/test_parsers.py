@@ -101,7 +101,7 @@ def test_no_reader_of_whole_documents_does_more_than_linear_work(screener):
     ids=lambda value: value[1] if isinstance(value, Attack) else value.name,
 )
 def test_what_a_library_parses_in_quadratic_time_is_bounded(parser, attack):
-    assert not outgrows(parser, attack)
+    assert not outgrows(parser, attack, trial_chars=[250 * len(attack.pump)])
 
 
 @pytest.mark.parametrize("unit", ["]:", "a@", "% ", "==", "{a}"])

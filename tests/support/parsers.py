@@ -100,11 +100,11 @@ def generate_attacks(parser, count, seed=0):
     return attacks
 
 
-def outgrows(parser, attack):
+def outgrows(parser, attack, trial_chars=TRIAL_CHARS):
     """Return whether a parser's work on a family of texts grows faster than the texts."""
     # The first run fills caches and loads modules.
     run_to_the_end(parser, attack.spell(2))
-    for characters in TRIAL_CHARS:
+    for characters in trial_chars:
         pumps = max(characters // len(attack.pump), characters // 15)
         limit = MAX_GROWTH_ON_DOUBLING * count_lines(parser, attack.spell(pumps))
         if count_lines(parser, attack.spell(2 * pumps), limit) <= limit:
