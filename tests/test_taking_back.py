@@ -28,6 +28,7 @@ LOGGED = {
     "extraction_settings": "extraction.update",
     "forgetting": "memory.forget facts.settle",
     "pages hidden": "pages.put pages.import git.push",
+    "hiding": "memory.make_private memory.record",
     "purge": "vaults.purge vaults.purge_mine",
     "proposal withdrawn": "proposals.withdraw hub.withdraw",
     "topic struck": "signals.strike",
@@ -41,7 +42,7 @@ LOGGED = {
 # The other operations, under the reason why a restore need not repeat them.
 NOT_LOGGED = {
     "It only adds something, which a restore loses": """organizations.create sign_ins.create logins.approve
-        oauth.approve tokens.create grants.create teams.create findings.allow memory.record memory.recap attachments.add
+        oauth.approve tokens.create grants.create teams.create findings.allow memory.recap attachments.add
         facts.import moves.add_events moves.add_keys moves.release_events moves.add_items moves.add_guidance
         refusals.ask refusals.rescue proposals.create proposals.submit proposals.comment catalogue.import
         suggestions.create tasks.create connectors.create connectors.authorize routines.create routines.run hub.relay
@@ -56,6 +57,7 @@ NOT_LOGGED = {
         proposals.hand_over proposals.render_files extraction.tidy routines.plan routines.tidy sync.run""",
     "It is a step of work that can be done again": """extraction.rerun model_jobs.claim model_jobs.submit
         model_jobs.release tasks.claim tasks.heartbeat tasks.finish""",
+    "It shares events, and a restore leaves them private": "memory.share",
     "A restore deletes every pending signal": "signals.emit signals.match hub.signal",
     "The hub has revoked the node's token, so the next sync drops the replicas": "sync.unlink",
     "It is a step of a restore or a repair": """people.restart_retention trends.spend revocations.replay
