@@ -4,7 +4,9 @@ from aggregation.models import Calendar, Consent, NoisyCount, Release, Signal, S
 from aggregation.operations import catalogue, releases, signals, suggestions, trends
 from aggregation.release import replay_closure
 from aggregation.revocations import PeriodClosed, TopicStruck, replay_strike
+from aggregation.release import undo_interrupted_release
 from core.models import TableDataPolicy
+from policy.changes import ChangeInterrupted
 from policy.feature import Feature, collect_operations
 
 FEATURE = Feature(
@@ -20,6 +22,7 @@ FEATURE = Feature(
         TableDataPolicy(Suggestion, person_column="person_id", part_of_account=True),
     ],
     replays={PeriodClosed: replay_closure, TopicStruck: replay_strike},
+    event_handlers={ChangeInterrupted: undo_interrupted_release},
     daily=[releases.release_ended_periods],
     restored=[releases.mark_periods_spent],
 )

@@ -1,4 +1,4 @@
-"""Closes a period: counts, adds noise, freezes the result and deletes the signals, all in one transaction.
+"""Closes a period: counts, adds noise, freezes the result and deletes the signals, all in one change.
 
 Signals are counted by group. A group is one department, or a pool of departments that goes by the id of one of them.
 """
@@ -17,11 +17,15 @@ from aggregation.models import NoisyCount, Release, Signal, Topic
 from aggregation.periods import Period
 from aggregation.revocations import PeriodClosed
 from aggregation.thresholds import Cell, TopicKey
-from core.database import TenantSession
 from policy import revocations
 from policy.call import Call
+from core.database import ROWS_PER_STATEMENT, TenantSession
+from policy.changes import ChangeInterrupted
 from tenancy.directory.roster import count_people_by_department
 from tenancy.models import Department, Person
+
+RELEASE = "release"
+_MAX_COUNTS_DRAWN_UNDER_LOCK = 500
 
 
 def release_period(db: TenantSession, period: Period, noise: mechanism.Noise, now: datetime) -> None:
@@ -31,11 +35,12 @@ def release_period(db: TenantSession, period: Period, noise: mechanism.Noise, no
         return
     groups = _map_departments_to_groups(db)
     topics = db.exec(select(Topic.kind, Topic.topic)).all()
-    counts = count_with_noise(groups, topics, _read_signals(db, period), noise)
-    rows = [
-        {"department_id": group_id, "period": period.name, "kind": kind, "topic": topic, "estimate": estimate}
-        for (group_id, kind, topic), estimate in counts.items()
-    ]
+    with db.unlocked(when=len(groups) * len(topics) > _MAX_COUNTS_DRAWN_UNDER_LOCK):
+        counts = count_with_noise(groups, topics, _read_signals(db, period), noise)
+        rows = [
+            {"department_id": group_id, "period": period.name, "kind": kind, "topic": topic, "estimate": estimate}
+            for (group_id, kind, topic), estimate in counts.items()
+        ]
     db.insert_many(NoisyCount, rows)
     group_count = len(set(groups.values()))
     release = Release(
@@ -47,6 +52,14 @@ def release_period(db: TenantSession, period: Period, noise: mechanism.Noise, no
         campus_threshold=mechanism.campus_threshold(group_count, len(topics), period.noise_parameters.sigma),
     )
     _close_period(db, release)
+
+
+def undo_interrupted_release(event: ChangeInterrupted) -> None:
+    """Delete the counts of a period that was not closed. Nobody has seen them, so they have spent no budget."""
+    db = event.change.db
+    if event.change.row.kind == RELEASE:
+        closed_periods = db.exec(select(Release.period)).all()
+        db.delete_in_steps(NoisyCount, col(NoisyCount.period).not_in(closed_periods), size=ROWS_PER_STATEMENT)
 
 
 def withhold_period(

@@ -30,10 +30,14 @@ def count_dangling_links(db: TenantSession, store_id: str) -> int:
 
 def delete_dangling_links(rebuild: IndexRebuild) -> None:
     """Delete those of a store's links that belong to nothing."""
-    with rebuild.call.write() as db:
+    is_dangling = (col(Provenance.store_id) == rebuild.store_id, _is_dangling())
+    with rebuild.call.read() as db:
+        derived_ids = db.exec(select(Provenance.derived_id).where(*is_dangling).distinct()).all()
+    with rebuild.call.write() as db, db.allow_steps():
         db.lock(rebuild.store_id)
-        statement = delete(Provenance).where(col(Provenance.store_id) == rebuild.store_id, _is_dangling())
-        db.exec(statement, execution_options={"synchronize_session": False})
+        for batch in db.in_steps(derived_ids):
+            statement = delete(Provenance).where(_DERIVED_ID.in_(batch), *is_dangling)
+            db.exec(statement, execution_options={"synchronize_session": False})
 
 
 def _is_dangling() -> ColumnElement[bool]:

@@ -112,7 +112,7 @@ class _Space(ABC):
             return
         if page is None:
             with run.write() as db:
-                documents.remove_documents(db, run.connector, [page_id])
+                documents.remove_documents(run.call, db, run.connector, [page_id])
         elif is_withheld:
             self._leave_out(page_id, _RESTRICTED_VERSION)
         else:

@@ -5,6 +5,7 @@ A wiki's pages appear as read-only pages of a vault, under `generated/sources/`.
 
 import re
 from collections.abc import Collection, Mapping, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -19,6 +20,7 @@ from core import limits
 from core.database import TenantSession, in_batches
 from core.text import excerpt
 from policy.call import Call
+from policy.changes import Change, ChangeInterrupted, write_in_steps
 from quadrangle.events import sanitize_text
 from recall import index
 from recall.index import IndexRebuild, NamesRebuild
@@ -28,6 +30,8 @@ from vaults.models import Page
 
 SOURCES_FOLDER = f"{GENERATED_FOLDER}/sources"
 
+_DOCUMENT_INDEXING = "document indexing"
+_DOCUMENTS_PER_BATCH = 20
 _MAX_TITLE_CHARS = 200
 _MAX_FILE_NAME_TITLE_BYTES = 150
 _MAX_FILE_NAME_KEY_CHARS = 20
@@ -125,13 +129,15 @@ def save_page(run: SyncRun, page: WikiPage) -> None:
     )
     passages = _prepare_passages(document)
     with run.write() as db:
-        remove_documents(db, connector, [page.key])
+        old_paths = _delete_rows(db, connector, [page.key])
         counts = count_documents(db, connector.id)
         if counts.stored + counts.left_out >= limits.CONNECTOR_DOCUMENTS.maximum:
             raise ConnectorError(limits.CONNECTOR_DOCUMENTS.build_error().detail)
         db.add(document)
-        if _find_unshadowed_paths(db, connector.store_id, [path]):
-            index.add_passages(db, connector.store_id, passages)
+        with _begin_indexing(call, db, connector.store_id, [*old_paths, path]):
+            index.remove_passages(db, connector.store_id, "page", old_paths)
+            if _find_unshadowed_paths(db, connector.store_id, [path]):
+                index.add_passages(db, connector.store_id, passages)
 
 
 def _build_path(connector: Connector, title: str, key: str) -> str:
@@ -142,14 +148,42 @@ def _build_path(connector: Connector, title: str, key: str) -> str:
     return f"{SOURCES_FOLDER}/{connector.name}/{file_name}.md"
 
 
-def remove_documents(db: TenantSession, connector: Connector, keys: Collection[str] | None = None) -> None:
+def remove_documents(call: Call, db: TenantSession, connector: Connector, keys: Collection[str] | None = None) -> None:
     """Delete the connector's documents with these keys, or all of its documents, and their passages in the index."""
-    conditions = [col(Document.connector_id) == connector.id]
-    if keys is not None:
-        conditions.append(col(Document.key).in_(keys))
+    if keys is None:
+        keys = db.exec(select(Document.key).where(Document.connector_id == connector.id)).all()
+    with _begin_indexing(call, db, connector.store_id, paths=[]) as change:
+        for batch in db.in_steps(keys, _DOCUMENTS_PER_BATCH):
+            paths = _delete_rows(db, connector, batch)
+            change.remember(paths=list(paths))
+            index.remove_passages(db, connector.store_id, "page", paths)
+
+
+def finish_indexing(event: ChangeInterrupted) -> None:
+    """Give the paths of an interrupted change the passages of the documents that are stored there now."""
+    row = event.change.row
+    if row.kind == _DOCUMENT_INDEXING:
+        db = event.change.db
+        _reindex(db, row.store_id, list(_find_unshadowed_paths(db, row.store_id, row.details["paths"])))
+
+
+def _begin_indexing(call: Call, db: TenantSession, store_id: str, paths: list[str]) -> AbstractContextManager[Change]:
+    """Begin a change in which the passages at these paths may be written in steps, once their rows are in place."""
+    return write_in_steps(call, db, store_id, _DOCUMENT_INDEXING, completes_call=False, paths=paths)
+
+
+def _delete_rows(db: TenantSession, connector: Connector, keys: Collection[str]) -> set[str]:
+    """Delete the rows of the connector's documents with these keys, and return the paths that have their passages."""
+    conditions = (col(Document.connector_id) == connector.id, col(Document.key).in_(keys))
     paths = db.exec(select(Document.path).where(*conditions)).all()
-    index.remove_passages(db, connector.store_id, "page", _find_unshadowed_paths(db, connector.store_id, paths))
     db.exec(delete(Document).where(*conditions))
+    return _find_unshadowed_paths(db, connector.store_id, paths)
+
+
+def _reindex(db: TenantSession, store_id: str, paths: Sequence[str]) -> None:
+    """Replace the passages at these paths with those of the stored documents."""
+    index.remove_passages(db, store_id, "page", paths)
+    index.add_passages(db, store_id, _prepare_stored_pages(db, store_id, paths))
 
 
 def render_page(request: GeneratedPageRequest) -> None:
@@ -180,19 +214,18 @@ def _build_visibility_conditions(call: Call) -> list[ColumnElement[bool]]:
 
 
 def rebuild_passages(rebuild: IndexRebuild) -> None:
-    """Index a store's fetched pages again, in one transaction for each batch."""
+    """Index a store's fetched pages again, in one change for each batch."""
     store_id = rebuild.store_id
     for batch in _list_path_batches(rebuild.call, store_id):
-        with rebuild.call.write() as db:
-            index.remove_passages(db, store_id, "page", batch)
-            index.add_passages(db, store_id, _prepare_stored_pages(db, store_id, batch))
+        with rebuild.call.write() as db, _begin_indexing(rebuild.call, db, store_id, batch):
+            _reindex(db, store_id, batch)
 
 
 def rebuild_names(rebuild: NamesRebuild) -> None:
-    """Replace the mentions of a store's fetched pages, in one transaction for each batch."""
+    """Replace the mentions of a store's fetched pages, in one change for each batch."""
     store_id = rebuild.store_id
     for batch in _list_path_batches(rebuild.call, store_id):
-        with rebuild.call.write() as db:
+        with rebuild.call.write() as db, _begin_indexing(rebuild.call, db, store_id, batch):
             index.replace_mentions(db, store_id, _prepare_stored_pages(db, store_id, batch))
 
 
@@ -200,14 +233,15 @@ def _list_path_batches(call: Call, store_id: str) -> list[list[str]]:
     """Return the paths of a store's fetched pages that are indexed, in batches."""
     with call.read() as db:
         all_paths = db.exec(select(Document.path).where(Document.store_id == store_id)).all()
-        return list(in_batches(_find_unshadowed_paths(db, store_id, all_paths)))
+        return list(in_batches(_find_unshadowed_paths(db, store_id, all_paths), _DOCUMENTS_PER_BATCH))
 
 
 def _prepare_stored_pages(db: TenantSession, store_id: str, paths: Sequence[str]) -> list[index.PreparedPassage]:
     """Return the passages of the fetched pages at these paths."""
     passages = []
-    for document in db.exec(select(Document).where(Document.store_id == store_id, col(Document.path).in_(paths))).all():
-        passages.extend(_prepare_passages(document))
+    with db.unlocked():
+        for document in db.exec(select(Document).where(Document.store_id == store_id, col(Document.path).in_(paths))):
+            passages.extend(_prepare_passages(document))
     return passages
 
 

@@ -4,6 +4,7 @@ from connectors import documents, scheduler
 from connectors.models import Connector, Credential, Document
 from connectors.operations import feed_items, jobs, management
 from core.models import TableDataPolicy
+from policy.changes import ChangeInterrupted
 from policy.feature import Feature, collect_operations
 from recall.index import IndexRebuild, NamesRebuild
 from vaults.generated import GeneratedPageListing, GeneratedPageRequest
@@ -16,6 +17,7 @@ FEATURE = Feature(
         TableDataPolicy(Document, person_column="store_id"),
     ],
     event_handlers={
+        ChangeInterrupted: documents.finish_indexing,
         GeneratedPageRequest: documents.render_page,
         GeneratedPageListing: documents.list_pages,
         IndexRebuild: documents.rebuild_passages,

@@ -73,9 +73,8 @@ class TenantSession(Session):
         if not rows:
             return
         self.flush()
-        tenant_rows = [{**row, "org_id": self.org_id} for row in rows]
-        for batch in self.in_steps(tenant_rows, ROWS_PER_STATEMENT):
-            self.connection().execute(_build_insert(model), batch)
+        for batch in self.in_steps(rows, ROWS_PER_STATEMENT):
+            self.connection().execute(_build_insert(model), [{**row, "org_id": self.org_id} for row in batch])
 
     def insert_tuples(self, model: type[TenantTable], names: Sequence[str], rows: Sequence[tuple[Any, ...]]) -> None:
         """Insert tuples of values for the columns in `names`, straight through the database driver.

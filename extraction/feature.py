@@ -1,12 +1,20 @@
 """The operations, tables, event handlers and background jobs that extraction adds to the service."""
 
 from core.models import TableDataPolicy
-from extraction import first_reading
+from extraction import first_reading, storing
 from extraction.models import ExtractionSettings, ModelJob
 from extraction.operations import background, model_jobs, moves, progress
 from memory.provenance import SourcesLost, SourcesMadePrivate, SourcesShared
 from memory.unread import EventsRecorded
+from policy.changes import ChangeInterrupted
 from policy.feature import Feature, collect_operations
+
+
+def _finish_change(event: ChangeInterrupted) -> None:
+    """Finish an interrupted reading or rerun."""
+    storing.finish_reading(event)
+    progress.finish_rerun(event)
+
 
 FEATURE = Feature(
     operations=collect_operations(progress, model_jobs, moves, background),
@@ -15,6 +23,7 @@ FEATURE = Feature(
         TableDataPolicy(ModelJob, person_column="store_id"),
     ],
     event_handlers={
+        ChangeInterrupted: _finish_change,
         EventsRecorded: first_reading.read_small_write,
         SourcesLost: background.end_outdated_jobs,
         SourcesMadePrivate: background.end_outdated_jobs,

@@ -3,6 +3,7 @@
 import logging
 import time
 from collections.abc import Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from datetime import datetime
 
@@ -14,7 +15,7 @@ from extraction.checks import CheckedFinding, WindowChecker
 from extraction.parsing import list_findings
 from extraction.results import Findings
 from extraction.rows import BUILT_IN, Extractor
-from extraction.storing import store_reading
+from extraction.storing import begin_reading, store_reading
 from extraction.threads import Thread, WindowSize
 from extraction.window import Window, WindowEvent
 from memory import log
@@ -28,6 +29,7 @@ IS_UNREAD = col(UnreadEvent.reader) == BUILT_IN_READER
 # A write of up to this size is read before it returns, so that a note's decision can be asked for at once.
 _MAX_EVENTS_READ_AT_ONCE = 50
 _MAX_CHARS_READ_AT_ONCE = 20_000
+_MAX_CHARS_READ_UNDER_LOCK = 8000
 _WINDOW_SIZE = WindowSize(max_chars=200_000, max_earlier_events=60, max_earlier_chars=20_000)
 # An appointment is a plan, an attachment's event is only its name, and the rest are the server's own words.
 _SKIPPED_SOURCES = ("calendar", "retrospective")
@@ -53,15 +55,19 @@ def read_small_write(event: EventsRecorded) -> None:
     call = event.call
     db = call.transaction()
     is_new = col(UnreadEvent.event_id).in_(event.event_ids) & IS_UNREAD
-    for session, private in db.exec(select(UnreadEvent.session, UnreadEvent.private).where(is_new).distinct()).all():
-        window = threads.load_window(db, call.caller, Thread(session, private), _WINDOW_SIZE, is_new)
-        _store(call, db, _read(window), is_new=True)
+    new_threads = db.exec(select(UnreadEvent.session, UnreadEvent.private).where(is_new).distinct()).all()
+    with begin_reading(call, db, event.event_ids, completes_call=True) if event.ends_call else nullcontext():
+        for [(session, private)] in db.in_steps(new_threads, size=1):
+            window = threads.load_window(db, call.caller, Thread(session, private), _WINDOW_SIZE, is_new)
+            with db.unlocked(when=event.characters > _MAX_CHARS_READ_UNDER_LOCK):
+                reading = _read(window)
+            _store(call, db, reading, is_new=True)
 
 
 def read_waiting_events(call: Call, max_seconds: float, since: datetime | None = None) -> None:
     """Read the caller's unread events, the latest first, until none is left or the time is up.
 
-    Each window is stored in a short transaction of its own, so a crash loses no more than one window's work.
+    Each window is stored as a change of its own, so a crash loses no more than one window's work.
     """
     conditions = [IS_UNREAD] if since is None else [IS_UNREAD, col(UnreadEvent.at) >= since]
     deadline = time.monotonic() + max_seconds
@@ -75,7 +81,8 @@ def read_waiting_events(call: Call, max_seconds: float, since: datetime | None =
         with call.write() as db:
             db.lock(call.store.id)
             if threads.is_unchanged(db, window, BUILT_IN_READER):
-                _store(call, db, reading, is_new=False)
+                with begin_reading(call, db, [event.id for event in window.events]):
+                    _store(call, db, reading, is_new=False)
 
 
 def is_prose(event: Event | WindowEvent) -> bool:

@@ -1,7 +1,10 @@
 """Stores one extractor's reading of a window in place of the reading before it."""
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Collection, Sequence
+from contextlib import AbstractContextManager
 from datetime import timedelta
+from itertools import chain
 
 from core.database import TenantSession
 from extraction import injected
@@ -12,18 +15,46 @@ from extraction.rows import Extractor, build_row
 from extraction.window import Window
 from llm.jobs import Refusal
 from memory import fact_subjects, facts, provenance
+from memory.deletion_plan import load_facts_and_items
 from memory.items import corrections, store
 from memory.items.store import RECORDED
 from memory.models import Commitment, Completion, Decision, Entity, Fact, Item
 from memory.provenance import Link
 from policy.call import Call
+from policy.changes import Change, ChangeInterrupted, write_in_steps
 
 # A second reading of an item keeps these columns, so that the item's id and its place among the others stay.
 _ORDER_COLUMNS = ("replaced_by", "repeat_of", "shared_replaced_by", "shared_repeat_of")
 _KEPT_COLUMNS = {"org_id", "id", "recorded_at", "topic", "outcome", "closed_by", *_ORDER_COLUMNS}
+_READING = "reading"
+_ROWS_PER_BATCH = 10
+_MAX_FINDINGS_MATCHED_UNDER_LOCK = 50
 _MAX_SITTING = timedelta(hours=12)
 _REJECTED = "The person has dismissed or forgotten what rests on these words."
 _RESTATED = "This reply only restates what the agent was given from memory."
+
+
+def begin_reading(
+    call: Call, db: TenantSession, event_ids: Collection[str], *, completes_call: bool = False
+) -> AbstractContextManager[Change]:
+    """Begin a change in which the readings of these events may be stored in steps.
+
+    The events must leave the queue only after their reading, so that one which is cut off is made again.
+    """
+    return write_in_steps(call, db, call.store.id, _READING, completes_call=completes_call, events=list(event_ids))
+
+
+def finish_reading(event: ChangeInterrupted) -> None:
+    """Order and index the items that an interrupted reading has stored. The next reading adds the others."""
+    db = event.change.db
+    row = event.change.row
+    if row.kind != _READING:
+        return
+    with db.unlocked():
+        rows = load_facts_and_items(db, provenance.find_dependents(db, row.store_id, row.details["events"]))
+    _save_items(db, [stored for stored in rows if isinstance(stored, Item)])
+    with db.in_one_step():
+        fact_subjects.join_subjects(db, row.store_id)
 
 
 def store_reading(
@@ -39,16 +70,17 @@ def store_reading(
     A finding that stands for something that the person has reviewed changes nothing. `unread_tables` names the
     kinds on which the reading says nothing, whose stored rows therefore stay.
     """
-    previous = PreviousReading(db, call.store.id, window)
-    new_rows = [build_row(call, window, extractor, checked) for checked in findings]
-    old_rows_by_new_id = previous.match(new_rows, [checked.links for checked in findings])
+    with db.unlocked(when=len(findings) > _MAX_FINDINGS_MATCHED_UNDER_LOCK):
+        previous = PreviousReading(db, call.store.id, window)
+        new_rows = [build_row(call, window, extractor, checked) for checked in findings]
+        old_rows_by_new_id = previous.match(new_rows, [checked.links for checked in findings])
     unmatched_rows = [row for row in previous.rows if not isinstance(row, unread_tables)]
-    withdraw(call, db, [row for row in unmatched_rows if extractor.may_replace(row)])
+    _withdraw_in_steps(call, db, [row for row in unmatched_rows if extractor.may_replace(row)])
 
     writer = _ItemWriter(call, db, window)
     new_facts: list[tuple[Fact, Sequence[Link]]] = []
     refusals: list[Refusal] = []
-    for checked, row in zip(findings, new_rows, strict=True):
+    for checked, row in chain.from_iterable(db.in_steps(zip(findings, new_rows, strict=True), _ROWS_PER_BATCH)):
         old_row = old_rows_by_new_id.get(row.id)
         if old_row is not None and not extractor.may_replace(old_row):
             continue
@@ -67,10 +99,35 @@ def store_reading(
         elif not previous.repeats_reviewed(row, checked.links):
             writer.add(row, checked)
     writer.finish()
-    facts.add_extracted_facts(db, new_facts)
+    _add_facts(db, new_facts)
     if any(isinstance(row, Fact | Entity) for row in (*new_rows, *previous.rows)):
-        fact_subjects.join_subjects(db, call.store.id)
+        with db.in_one_step():
+            fact_subjects.join_subjects(db, call.store.id)
     return refusals
+
+
+def _withdraw_in_steps(call: Call, db: TenantSession, rows: Sequence[Item | Fact]) -> None:
+    """Withdraw items and facts, a few at a time."""
+    for batch in db.in_steps(rows, _ROWS_PER_BATCH):
+        with db.in_one_step():
+            withdraw(call, db, batch)
+
+
+def _add_facts(db: TenantSession, linked_facts: Sequence[tuple[Fact, Sequence[Link]]]) -> None:
+    """Store new facts with their links, a few at a time."""
+    for batch in db.in_steps(linked_facts, _ROWS_PER_BATCH):
+        with db.in_one_step():
+            facts.add_extracted_facts(db, batch)
+
+
+def _save_items(db: TenantSession, items: Sequence[Item]) -> None:
+    """Put the topics of stored items in order, and index the items, a few topics at a time."""
+    items_by_topic = defaultdict(list)
+    for item in items:
+        items_by_topic[item.topic if isinstance(item, Decision | Commitment) else ""].append(item)
+    for topics in db.in_steps(items_by_topic.values(), _ROWS_PER_BATCH):
+        with db.in_one_step():
+            store.save_items(db, list(chain.from_iterable(topics)))
 
 
 def withdraw(call: Call, db: TenantSession, rows: Sequence[Item | Fact]) -> None:
@@ -85,7 +142,7 @@ def withdraw(call: Call, db: TenantSession, rows: Sequence[Item | Fact]) -> None
 def _credit_fact(db: TenantSession, stored_fact: Fact, fact: Fact, checked: CheckedFinding) -> None:
     """Credit a stored fact to the new reading, which says the same, and is shared if its window is."""
     if stored_fact.private and not fact.private:
-        with facts.edit_timeline(db, stored_fact):
+        with db.in_one_step(), facts.edit_timeline(db, stored_fact):
             stored_fact.private = False
     credit = fact.model_dump(include={"agent", "extractor", "extractor_version", "inherits_privacy"})
     stored_fact.sqlmodel_update(credit)
@@ -127,8 +184,9 @@ class _ItemWriter:
 
     def finish(self) -> None:
         """Put the topics of all the written items in order, and index them."""
-        store.save_items(self._db, self._written)
-        corrections.announce_replaced(self._call, self._db, self._written)
+        _save_items(self._db, self._written)
+        with self._db.in_one_step():
+            corrections.announce_replaced(self._call, self._db, self._written)
 
     def _find_repeated(self, item: Item, checked: CheckedFinding) -> Item | None:
         """Return the stored item that an item repeats. A commitment that was recorded as one always stands alone."""

@@ -4,6 +4,7 @@ import math
 from collections import defaultdict
 from dataclasses import dataclass, replace
 from datetime import date, datetime, timedelta
+from itertools import chain
 
 from sqlmodel import col, func, select
 
@@ -123,14 +124,16 @@ def promote_pattern(call: Call, db: TenantSession, pattern: Pattern) -> bool:
 
 def update_strengths(db: TenantSession, store_id: str, now: datetime) -> StrengthChanges:
     """Count each fact's new uses and recompute its strength. No fact is deleted."""
-    use_times = _find_use_times(db, store_id)
     count_query = select(Provenance.derived_id, func.count()).where(
         Provenance.store_id == store_id, Provenance.derived_kind == "fact"
     )
-    evidence_counts = dict(db.exec(count_query.group_by(col(Provenance.derived_id))).all())
+    with db.unlocked():
+        use_times = _find_use_times(db, store_id)
+        evidence_counts = dict(db.exec(count_query.group_by(col(Provenance.derived_id))).all())
+        stored_facts = db.exec(select(Fact).where(Fact.store_id == store_id)).all()
 
     changes = StrengthChanges(reinforced=[], faded=[])
-    for fact in db.exec(select(Fact).where(Fact.store_id == store_id)).all():
+    for fact in chain.from_iterable(db.in_steps(stored_facts)):
         new_uses = [at for at in use_times[fact.id] if fact.used_at is None or at > fact.used_at]
         if new_uses:
             fact.uses += len(new_uses)

@@ -11,17 +11,29 @@ from memory.models import Event
 from memory.privacy_changes import KEPT_SHARED
 from policy.call import Call
 from policy.privacy import is_private
+from policy.changes import write_in_steps
+
+_EXTERNAL_EDITS = "external edits"
+_KEYS_PER_PART = 25
 
 
 def apply_external_changes(call: Call, gone: Sequence[str], latest: Mapping[str, EventRow]) -> None:
     """Erase the events whose keys are in `gone`, and overwrite the events that have a changed row in `latest`.
 
     `latest` has the current version of each event, by key. The keys of erased events become free to record again.
-    Events that quote an erased or overwritten event are erased too.
+    Events that quote an erased or overwritten event are erased too. Each step changes whole events, and the
+    connector sends again what a crash has left undone.
     """
     db = call.transaction()
+    with write_in_steps(call, db, call.store.id, _EXTERNAL_EDITS, completes_call=False):
+        for keys in db.in_steps([*gone, *latest], _KEYS_PER_PART):
+            _apply_to_keys(call, keys, latest)
+
+
+def _apply_to_keys(call: Call, keys: Sequence[str], latest: Mapping[str, EventRow]) -> None:
+    """Erase or overwrite the events of some keys."""
+    db = call.transaction()
     store_id = call.store.id
-    keys = [*gone, *latest]
     key_batch = KeyBatch(db, store_id, [keys])
 
     deleted: dict[str, Event] = {}

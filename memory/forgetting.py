@@ -48,7 +48,7 @@ def find_repeating_pages(db: TenantSession, scope: ReadScope, plan: DeletionPlan
 
 
 def carry_out(call: Call, plan: DeletionPlan) -> None:
-    """Make a small plan's changes in the call's transaction, leaving no trace.
+    """Make a small plan's changes in the call's transaction, leaving no trace. No step ends after a row is deleted.
 
     Journals and the other generated pages need no change, since they are rendered when they are read.
     """
@@ -57,8 +57,10 @@ def carry_out(call: Call, plan: DeletionPlan) -> None:
     db = call.transaction()
     name_keys = _find_name_keys(db, plan.store_id)
     _remove_from_receipts(db, plan)
-    _apply(call, plan)
-    _tidy(db, plan.store_id, _list_relisted_sessions(plan), name_keys)
+    sessions = _list_relisted_sessions(plan)
+    with db.in_one_step():
+        _apply(call, plan)
+        _tidy(db, plan.store_id, sessions, name_keys)
 
 
 def begin_forgetting(call: Call) -> AbstractContextManager[Change]:

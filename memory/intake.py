@@ -109,16 +109,16 @@ def append_derived_event(call: Call, fields: Mapping[str, object]) -> str:
     [event_id] = log.store_events(call.transaction(), call.store.id, prepared)
     if event_id == row.id:
         log.index_events(call.transaction(), call.store.id, prepared)
-    announce_events(call, [row])
+    announce_events(call, [row], ends_call=False)
     return event_id
 
 
-def announce_events(call: Call, rows: Sequence[log.EventRow]) -> None:
+def announce_events(call: Call, rows: Sequence[log.EventRow], *, ends_call: bool) -> None:
     """Publish the domain event for events that the call has just stored."""
     if rows:
         characters = sum(len(row.text) for row in rows)
         names_people = any(map(log.names_people, rows))
-        call.runtime.publish(EventsRecorded(call, [row.id for row in rows], characters, names_people))
+        call.runtime.publish(EventsRecorded(call, [row.id for row in rows], characters, names_people, ends_call))
 
 
 def is_marked_private(event: NewEvent) -> bool:

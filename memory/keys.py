@@ -65,9 +65,10 @@ class KeyBatch:
                 db.exec(in_store.where(col(EventKey.hash).in_(hashes)))
 
     def save(self, db: TenantSession) -> None:
-        """Insert the newly claimed keys."""
+        """Insert the keys that were claimed since the last save."""
         rows = [(self._store_id, key_hash, self._ids_by_hash[key_hash]) for key_hash in self._unsaved_hashes]
         db.insert_tuples(EventKey, ("store_id", "hash", "event_id"), rows)
+        self._unsaved_hashes = []
 
 
 def make_fact_key(key: str) -> str:

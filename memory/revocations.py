@@ -10,7 +10,6 @@ from memory import fact_subjects, forgetting, keys, log, privacy, privacy_change
 from memory.deletion_plan import DeletionPlan, load_rows, plan_deletion
 from memory.models import Event, EventKey, Provenance
 from memory.provenance import Link
-from policy import revocations
 from policy.call import Call
 from policy.revocations import StoreRevocation
 
@@ -42,12 +41,6 @@ class Forgetting(StoreRevocation, frozen=True):
     ids: list[str]
     ids_by_key_hash: dict[str, str]
     spans: list[QuotedSpan]
-
-
-def record_forgetting(db: TenantSession, plan: DeletionPlan) -> None:
-    """Log a plan that is about to be carried out in this transaction."""
-    if plan.named_ids:
-        revocations.record(db, describe_forgetting(db, plan))
 
 
 def describe_forgetting(db: TenantSession, plan: DeletionPlan) -> Forgetting:

@@ -21,13 +21,15 @@ HELD = "held"
 class EventsRecorded:
     """The domain event for new events, published in the call's transaction, with the total length of their text.
 
-    `names_people` says whether any of the events has an actor or a list of people.
+    `names_people` says whether any of the events has an actor or a list of people. `ends_call` says that the call
+    has made all its other changes, so that a handler may write in steps.
     """
 
     call: Call
     event_ids: Sequence[str]
     characters: int
     names_people: bool
+    ends_call: bool
 
 
 def queue_events(db: TenantSession, event_ids: Sequence[str], now: datetime, reader: str = BUILT_IN_READER) -> None:
@@ -59,8 +61,10 @@ def queue_events(db: TenantSession, event_ids: Sequence[str], now: datetime, rea
         db.connection().execute(insert(UnreadEvent).from_select(columns, entries))
 
 
-def queue_events_again(db: TenantSession, event_ids: Sequence[str], now: datetime) -> None:
+def queue_events_again(
+    db: TenantSession, event_ids: Sequence[str], now: datetime, reader: str = BUILT_IN_READER
+) -> None:
     """Queue stored events to be read anew, whether or not they have been read."""
     for batch in in_batches(event_ids):
         db.exec(delete(UnreadEvent).where(col(UnreadEvent.event_id).in_(batch)))
-    queue_events(db, event_ids, now)
+    queue_events(db, event_ids, now, reader)

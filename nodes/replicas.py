@@ -155,7 +155,8 @@ def _drop(call: Call, team_id: str) -> None:
             drop_quoting_replies(db, call.caller.person_id)
             _remove_team_text_from_log(db, team)
             db.flush()
-            _delete_team_rows(db, team_id)
+            with db.allow_steps():
+                _delete_team_rows(db, team_id)
     call.runtime.get_component(SemanticSearch).erase(team_id)
     call.runtime.database.scrub()
 
@@ -179,4 +180,4 @@ def _delete_team_rows(db: TenantSession, team_id: str) -> None:
         if not id_columns and table in parent_tables:
             id_columns = [table.c.id]
         for column in id_columns:
-            db.connection().execute(table.delete().where(table.c.org_id == db.org_id, column == team_id))
+            db.delete_in_steps(table, column == team_id, size=25)

@@ -110,8 +110,8 @@ class Call:
 
     @property
     def used_store_ids(self) -> set[str]:
-        """The ids of the caller's own store, the resource's store, and the stores that `use_stores` has named."""
-        store_ids = {self.caller.person_id, *self._further_store_ids}
+        """The ids of the caller's own store, the resource's store and owner, and what `use_stores` has named."""
+        store_ids = {self.caller.person_id, self.resource.chain, *self._further_store_ids}
         if self.resource.store:
             store_ids.add(self.resource.store.id)
         return store_ids

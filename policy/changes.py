@@ -3,6 +3,8 @@
 The first step that commits also stores an `UnfinishedChange`, and the last step deletes it. While the row exists, calls
 that use the store wait. Its writer holds a file lock, so whoever gets that lock and still finds the row finishes the
 change. A change that fits in one step stores no row, and is an ordinary transaction.
+
+The organization's own id stands for its roster and its trends, which calls on its administration use.
 """
 
 import threading
@@ -45,8 +47,11 @@ class Change:
         """Take the change's lock and add its row to the current step, unless an earlier step has."""
         if self.is_stored:
             return
-        lock = named_lock(self.call.runtime.settings.data, change_lock_name(self.row.store_id))
-        self.db.exit_stack.enter_context(lock)
+        lock_name = change_lock_name(self.row.store_id)
+        # An earlier change in the same session holds the lock until the session's last commit.
+        if lock_name not in self.db.info:
+            self.db.exit_stack.enter_context(named_lock(self.call.runtime.settings.data, lock_name))
+            self.db.info[lock_name] = True
         self.row.entry = self.call.audit_entry.model_dump(mode="json")
         self.db.add(self.row)
         self.is_stored = True
@@ -70,7 +75,8 @@ def write_in_steps(
     """Let the block's writes to a store commit in steps, at the places where `db.in_steps` and `db.unlocked` allow.
 
     The change stands from its first step, so every check that can refuse it comes before the block. The handler of
-    `ChangeInterrupted` for `kind` must be able to finish the change from any of those places, given `details`.
+    `ChangeInterrupted` for `kind` must be able to finish the change from any of those places, given `details`. A kind
+    whose every step leaves whole data, and whose work is repeated anyway, needs no handler.
     """
     assert store_id in call.used_store_ids, "the transaction must have waited for the store's earlier change"
     row = UnfinishedChange(
@@ -106,7 +112,7 @@ class WaitingRoom:
         """Wait until a store's change has ended, and finish the change if its writer has gone."""
         places = self._places_by_org[call.caller.org_id]
         if not places.acquire(blocking=False):
-            message = "A large change to this memory or vault is still being written. Try again in a moment."
+            message = "A large change to this data is still being written. Try again in a moment."
             raise Unavailable(message, retry_after=_RETRY_AFTER_SECONDS)
         try:
             with named_lock(call.runtime.settings.data, change_lock_name(store_id)):

@@ -29,6 +29,13 @@ from tenancy.operations import access, audit, maintenance, organization_settings
 from tenancy.provisioning import operations as provisioning
 from tenancy.sign_in.operations import cli_logins, oauth, sign_ins, single_sign_on, tokens
 
+
+def _finish_change(event: ChangeInterrupted) -> None:
+    """Finish an interrupted erasure or import of a roster."""
+    finish_erasure(event)
+    roster_import.finish_roster_import(event)
+
+
 FEATURE = Feature(
     operations=collect_operations(
         me,
@@ -74,7 +81,7 @@ FEATURE = Feature(
         TableDataPolicy(RateWindow),
         TableDataPolicy(OutboxEntry),
     ],
-    event_handlers={ChangeInterrupted: finish_erasure},
+    event_handlers={ChangeInterrupted: _finish_change},
     components=[AuditHeadWriter],
     replays={RowChange: replays.replay_row_change, Erasure: replay_erasure},
     startup=[maintenance.finish_changes],

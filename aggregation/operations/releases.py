@@ -9,11 +9,12 @@ from aggregation import ledger, mechanism
 from aggregation.ledger import Ledger
 from aggregation.models import Calendar, Release, Signal
 from aggregation.periods import Period
-from aggregation.release import release_period, withhold_period
+from aggregation.release import RELEASE, release_period, withhold_period
 from core.database import TenantSession
 from core.errors import Conflict
 from core.schemas import Done, Input, NoInput, Output
 from policy.call import Call
+from policy.changes import write_in_steps
 from policy.operation import operation
 from policy.resources import administration
 from tenancy.hosting import is_home_node
@@ -75,7 +76,8 @@ def _release_periods(call: Call, *, include_present: bool) -> ClosedPeriods:
             continue
         if is_early and not Ledger.read(db).can_afford(period):
             raise Conflict(f"Releasing {period.name} would overspend the year's privacy budget.")
-        release_period(db, period, noise_by_cadence[period.cadence], call.now)
+        with write_in_steps(call, db, db.org_id, RELEASE, completes_call=False):
+            release_period(db, period, noise_by_cadence[period.cadence], call.now)
         released_names.append(period.name)
     return ClosedPeriods(periods=released_names)
 

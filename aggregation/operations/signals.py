@@ -88,7 +88,7 @@ def record_signal(call: Call, kind: TopicKind, name: str) -> Signal:
     signals, the new one replaces a matched one, and is refused if there is none.
     """
     person_id = call.caller.person_id
-    db = call.transaction()
+    db = _open_transaction(call)
     period_name = _lock_open_period(db, call)
     signals = _list_signals(db, person_id, period_name)
     topic = find_topic(db, kind, name)
@@ -114,6 +114,12 @@ def _has_unanswered_invitation(consent: Consent | None, department: Department |
     if consent is None:
         return True
     return not consent.signals and consent.at < department.invited_at
+
+
+def _open_transaction(call: Call) -> TenantSession:
+    """Return the call's transaction, which waits for a release that is being written in steps."""
+    call.use_stores([call.caller.org_id])
+    return call.transaction()
 
 
 def _lock_open_period(db: TenantSession, call: Call) -> str:
@@ -143,7 +149,7 @@ def set_consent(call: Call, args: ConsentChoice) -> Done:
     Stopping deletes your pending signals.
     """
     person_id = call.caller.person_id
-    db = call.transaction()
+    db = _open_transaction(call)
     db.merge(Consent(person_id=person_id, at=call.now, signals=args.signals))
     if not args.signals:
         db.lock(ledger.RELEASE_LOCK, shared=True)
@@ -180,7 +186,7 @@ def emit_signal(call: Call, args: NewSignal) -> PendingSignal:
 def set_matched_signals(call: Call, args: MatchedTopics) -> ConsentState:
     """Replace the person's matched signals with the best of these topics, as far as their sent signals leave room."""
     person_id = call.caller.person_id
-    db = call.transaction()
+    db = _open_transaction(call)
     period_name = _lock_open_period(db, call)
     sent_signals = [signal for signal in _list_signals(db, person_id, period_name) if not signal.matched]
     state = load_consent(db, call)
@@ -208,7 +214,7 @@ def set_matched_signals(call: Call, args: MatchedTopics) -> ConsentState:
 def strike_signal(call: Call, args: StrikeRequest) -> Done:
     """Stop a topic from being counted for you, now and in later periods, or allow it again."""
     person_id = call.caller.person_id
-    db = call.transaction()
+    db = _open_transaction(call)
     db.lock(ledger.RELEASE_LOCK, shared=True)
     db.exec(delete(StruckTopic).filter_by(person_id=person_id, kind=args.kind, topic=args.topic))
     if args.struck:

@@ -224,7 +224,7 @@ def _delete(call: Call, connector: Connector) -> None:
     db = call.transaction()
     if connector.kind == "calendar":
         apply_external_changes(call, calendars.find_erasable_keys(db, connector, call.now), {})
-    documents.remove_documents(db, connector)
+    documents.remove_documents(call, db, connector)
     db.delete(connector)
     revocations.record(db, ConnectorDeletion(store_id=connector.store_id, id=connector.id))
 

@@ -142,7 +142,10 @@ def tidy_extraction(call: Call, args: NoInput) -> Done:
     leases.end_jobs(db, db.exec(select(ModelJob.id).where(ModelJob.lease_until < call.now - _ABANDONED_JOB_AGE)).all())
     requested_jobs.delete_expired(db, call.now)
     is_abandoned = (col(UnreadEvent.reader) == HELD) & (col(UnreadEvent.queued_at) < call.now - _ABANDONED_JOB_AGE)
-    db.exec(update(UnreadEvent).where(is_abandoned).values(reader=BUILT_IN_READER, queued_at=call.now))
+    release = update(UnreadEvent).where(is_abandoned).values(reader=BUILT_IN_READER, queued_at=call.now)
+    with db.allow_steps():
+        for batch in db.in_steps(db.exec(select(UnreadEvent.event_id).where(is_abandoned)).all()):
+            db.exec(release.where(col(UnreadEvent.event_id).in_(batch)))
     db.exec(update(ExtractionSettings).where(col(ExtractionSettings.next_at) > call.now).values(next_at=call.now))
     return Done()
 

@@ -17,7 +17,7 @@ from extraction.models import ModelJob
 from extraction.parsing import decode_json_text, parse_result
 from extraction.results import Findings
 from extraction.rows import Extractor
-from extraction.storing import store_reading
+from extraction.storing import begin_reading, store_reading
 from extraction.window import Window
 from llm.jobs import JobKind, Refusal
 from llm.prompts import load_prompt
@@ -159,12 +159,13 @@ def _submit_reading(call: Call, args: JobResult) -> Verdict:
 
     db = call.transaction()
     job = _load_job(db, call.caller, args.id)
-    leases.end_jobs(db, [job.id])
     unwanted = []
     # A result of which nothing holds is no reading of the window, so what was found before stays.
     if findings or not (malformed or unsupported):
         unread_tables = tuple(_TABLES_BY_LIST[each.item] for each in malformed if each.item in _TABLES_BY_LIST)
-        unwanted = store_reading(call, db, window, _identify_reader(call.caller), findings, unread_tables)
+        with begin_reading(call, db, [event.id for event in window.events]):
+            unwanted = store_reading(call, db, window, _identify_reader(call.caller), findings, unread_tables)
+    leases.end_jobs(db, [job.id])
     leases.mark_read(db, window)
     return Verdict(accepted=len(findings) - len(unwanted), refused=[*malformed, *unsupported, *unwanted])
 

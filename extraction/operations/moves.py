@@ -8,6 +8,7 @@ from core.schemas import Input, Output
 from extraction.moved_rows import MovedCommitment, MovedCompletion, MovedDecision, MovedEntity, MovedFact, MovedRow
 from extraction.moving import MoveWriter, Refused
 from llm.jobs import Refusal
+from extraction.storing import begin_reading
 from memory import fact_subjects
 from memory.keys import KeyBatch, make_fact_key
 from memory.redaction import redact_strings
@@ -17,6 +18,7 @@ from policy.resources import own_store
 
 _FREE_TEXT_FIELDS = {"text", "reason", "dissent", "owner", "recipient", "aliases", "subject", "predicate"}
 _MAX_ROWS = 1000
+_ROWS_PER_BATCH = 10
 
 
 class MovedRows(Input):
@@ -49,12 +51,30 @@ def add_moved_items(call: Call, args: MovedRows) -> MoveResult:
     rows = _redact(call, sent_rows)
 
     db = call.transaction()
-    key_batch = KeyBatch(db, call.store.id, map(_list_keys, rows))
-    writer = MoveWriter(call, rows, earlier_ids={key_batch.find_id(_list_keys(row)) or "" for row in rows})
+    new_ids: dict[str, str] = {}
+    refusals: list[Refusal] = []
+    stored_count = 0
+    with begin_reading(call, db, event_ids=[]):
+        with db.unlocked(when=len(rows) > _ROWS_PER_BATCH):
+            key_batch = KeyBatch(db, call.store.id, map(_list_keys, rows))
+            writer = MoveWriter(call, rows, earlier_ids={key_batch.find_id(_list_keys(row)) or "" for row in rows})
+        for batch in db.in_steps(zip(places, rows, strict=True), _ROWS_PER_BATCH):
+            with db.in_one_step():
+                result = _add_rows(writer, key_batch, batch)
+                key_batch.save(db)
+            new_ids |= result.ids
+            refusals += result.refused
+            stored_count += result.stored
+    fact_subjects.join_subjects(db, call.store.id)
+    return MoveResult(ids=new_ids, stored=stored_count, refused=refusals)
+
+
+def _add_rows(writer: MoveWriter, key_batch: KeyBatch, placed_rows: list[tuple[str, MovedRow]]) -> MoveResult:
+    """Store those of the rows whose keys are new. Each row comes with its place in the request."""
     new_ids = {}
     stored_count = 0
     refusals = []
-    for place, row in zip(places, rows, strict=True):
+    for place, row in placed_rows:
         row_id = key_batch.find_id(_list_keys(row))
         if row_id is None:
             try:
@@ -64,8 +84,6 @@ def add_moved_items(call: Call, args: MovedRows) -> MoveResult:
                 continue
             stored_count += 1
         new_ids[row.id] = row_id
-    key_batch.save(db)
-    fact_subjects.join_subjects(db, call.store.id)
     return MoveResult(ids=new_ids, stored=stored_count, refused=refusals)
 
 

@@ -1,11 +1,12 @@
 """The operations that report how far extraction has got, choose its model, and start it again."""
 
+from collections.abc import Sequence
 from datetime import datetime
 
 from pydantic import Field
 from sqlalchemy import ColumnElement
 from sqlalchemy.orm import Bundle
-from sqlmodel import col, func, select, update
+from sqlmodel import col, func, select
 
 from core.database import TenantSession
 from core.errors import NotFound
@@ -19,12 +20,14 @@ from memory.intake import Label
 from memory.models import Event, UnreadEvent
 from memory.unread import BUILT_IN_READER, MODEL_READER
 from policy.call import Call
+from policy.changes import ChangeInterrupted, write_in_steps
 from policy.operation import operation
 from policy.resources import own_store
 
 _MAX_COUNTED_EVENTS = 1000
 _AGENT_TURN_TYPES = ("prompt", "reply", "recap")
-# A rerun holds the write transaction, so it loads no text and builds no ORM objects.
+_RERUN = "rerun"
+# A rerun may cover a whole memory, so it loads no text and builds no ORM objects.
 _KIND_COLUMNS: Bundle[Event] = Bundle("event", *(getattr(Event, name) for name in ("id", "source", "type", "data")))
 
 
@@ -137,10 +140,14 @@ def rerun_extraction(call: Call, args: ProgressRequest) -> Requeued:
     What a model has read waits for a model again, and keeps that model's items until then.
     """
     db = call.transaction()
-    not_read_by_model = update(UnreadEvent).where(*_match_unread(call, args.session))
-    requeue = not_read_by_model.values(reader=BUILT_IN_READER, queued_at=call.now, offset=0, failures=0)
-    count = db.exec(requeue, execution_options={"synchronize_session": False}).rowcount
-    count += _queue_for_model(db, call, args.session)
+    with write_in_steps(call, db, call.store.id, _RERUN, completes_call=False) as change:
+        with db.unlocked():
+            unread_ids = db.exec(select(UnreadEvent.event_id).where(*_match_unread(call, args.session))).all()
+            read_ids = _list_read_by_model(db, call, args.session)
+        change.row.completes_call = True
+        change.remember(unread_ids=list(unread_ids), read_ids=read_ids)
+        _queue_again(db, unread_ids, read_ids, call.now)
+    count = len(unread_ids) + len(read_ids)
     if args.session is not None and not count:
         raise NotFound("session")
     return Requeued(events=count)
@@ -159,11 +166,23 @@ def _match_unread(call: Call, session: str | None) -> list[ColumnElement[bool]]:
     return conditions
 
 
-def _queue_for_model(db: TenantSession, call: Call, session: str | None) -> int:
-    """Queue again the caller's events that a model has read, and return their number."""
+def finish_rerun(event: ChangeInterrupted) -> None:
+    """Queue the events of an interrupted rerun. One that was cut off while it listed them has changed nothing."""
+    change = event.change
+    if change.row.kind == _RERUN and change.row.details:
+        _queue_again(change.db, change.row.details["unread_ids"], change.row.details["read_ids"], change.call.now)
+
+
+def _queue_again(db: TenantSession, unread_ids: Sequence[str], read_ids: Sequence[str], now: datetime) -> None:
+    """Queue events from their start: for the built-in extractor, or for a model if one has read them."""
+    for reader, event_ids in ((BUILT_IN_READER, unread_ids), (MODEL_READER, read_ids)):
+        for batch in db.in_steps(event_ids):
+            unread.queue_events_again(db, batch, now, reader)
+
+
+def _list_read_by_model(db: TenantSession, call: Call, session: str | None) -> list[str]:
+    """Return the ids of the caller's events that a model has read."""
     is_queued = select(UnreadEvent).where(UnreadEvent.event_id == Event.id).exists()
     events = log.select_matching_events(call.caller, source=None, session=session, since=None, until=None)
     rows = db.scalars(events.where(~is_queued).with_only_columns(_KIND_COLUMNS))
-    prose_ids = [event.id for event in rows if is_prose(event)]
-    unread.queue_events(db, prose_ids, call.now, reader=MODEL_READER)
-    return len(prose_ids)
+    return [event.id for event in rows if is_prose(event)]

@@ -111,7 +111,7 @@ def record_events(call: Call, args: EventBatch) -> RecordedEvents:
         elif is_marked_private(args.events[number]):
             known_ids_sent_as_private.append(event_id)
     index_new_events(call, prepared, event_ids)
-    announce_events(call, stored_rows)
+    announce_events(call, stored_rows, ends_call=True)
     still_shared_ids = log.list_shared_ids(db, known_ids_sent_as_private)
     return RecordedEvents(
         ids=[ids_by_number[number] for number in range(len(args.events))],

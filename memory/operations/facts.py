@@ -24,7 +24,7 @@ from memory.keys import KeyBatch, make_fact_key
 from memory.models import Event, Fact, Provenance
 from memory.operations.events import RecordResult
 from memory.redaction import redact_strings
-from memory.revocations import record_forgetting
+from memory.revocations import describe_forgetting
 from policy.call import Call
 from policy.caller import Caller, Resource
 from policy.operation import operation
@@ -235,8 +235,8 @@ def settle_fact(call: Call, args: DisputeSettlement) -> Done:
     if not args.accept:
         check_not_held(db, call.caller.person_id)
         plan = plan_deletion(db, call.store.id, [fact])
-        record_forgetting(db, plan)
-        forgetting.carry_out(call, plan)
+        with forgetting.begin_forgetting(call) as change:
+            forgetting.carry_out_in_steps(change, plan, describe_forgetting(db, plan))
         return Done()
     with facts.edit_timeline(db, fact):
         fact.locked = True

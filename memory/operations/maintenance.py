@@ -26,6 +26,7 @@ from recall.read_scope import ReadScope
 
 _MAX_SOURCES = 100
 _EVENTS_PER_REINDEX_BATCH = 200
+_CONSOLIDATION = "consolidation"
 _ITEM_INDEXING = "item indexing"
 
 
@@ -75,10 +76,12 @@ def consolidate_memory(call: Call, args: NoInput) -> ConsolidationResult:
     fact_subjects.join_subjects(db, call.store.id)
     stub_nodes = consolidation.offer_stubs(db, call.store.id, personal_nodes, all_nodes)
     promoted_names = []
-    for pattern in patterns:
-        if consolidation.promote_pattern(call, db, pattern):
-            promoted_names.append(pattern.name)
-    changes = consolidation.update_strengths(db, call.store.id, call.now)
+    with write_in_steps(call, db, call.store.id, _CONSOLIDATION, completes_call=False):
+        for [pattern] in db.in_steps(patterns, size=1):
+            with db.in_one_step():
+                if consolidation.promote_pattern(call, db, pattern):
+                    promoted_names.append(pattern.name)
+        changes = consolidation.update_strengths(db, call.store.id, call.now)
     reinforced_ids = _list_visible_ids(changes.reinforced, call.caller)
     faded_ids = _list_visible_ids(changes.faded, call.caller)
     return ConsolidationResult(

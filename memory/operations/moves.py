@@ -112,7 +112,9 @@ def release_moved_events(call: Call, args: ReleasedEvents) -> Done:
         else:
             db.exec(update(UnreadEvent).where(is_released).values(reader=reader, offset=offset, queued_at=call.now))
     if lengths_by_id:
-        call.runtime.publish(EventsRecorded(call, list(lengths_by_id), sum(lengths_by_id.values()), names_people=True))
+        call.runtime.publish(
+            EventsRecorded(call, list(lengths_by_id), sum(lengths_by_id.values()), names_people=True, ends_call=True)
+        )
     return Done()
 
 

@@ -78,8 +78,12 @@ def delete_old_runs(call: Call, args: NoInput) -> Done:
     """Delete the runs, briefs, records of model calls and keys of deleted guidance that are more than 30 days old."""
     db = call.transaction()
     cutoff = call.now - RETENTION_PERIOD
-    brief_sources.delete_briefs(db, col(Brief.id).in_(select(Run.id).where(Run.at < cutoff)))
-    db.exec(delete(GuidanceLine).where(col(GuidanceLine.text).is_(None), col(GuidanceLine.at) < cutoff))
-    db.exec(delete(Run).where(col(Run.at) < cutoff))
-    db.exec(delete(ModelCall).where(col(ModelCall.at) < cutoff))
+    old_run_ids = db.exec(select(Run.id).where(Run.at < cutoff)).all()
+    with db.allow_steps():
+        for run_ids in db.in_steps(old_run_ids, size=10):
+            with db.in_one_step():
+                brief_sources.delete_briefs(db, col(Brief.id).in_(run_ids))
+                db.exec(delete(Run).where(col(Run.id).in_(run_ids)))
+        db.delete_in_steps(GuidanceLine, col(GuidanceLine.text).is_(None), col(GuidanceLine.at) < cutoff)
+        db.delete_in_steps(ModelCall, col(ModelCall.at) < cutoff)
     return Done()

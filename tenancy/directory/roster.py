@@ -13,6 +13,8 @@ from tenancy.hosting import refuse_on_home_node
 from tenancy.models import Department, Membership, Person, Store, Team
 from tenancy.sign_in.credentials import revoke_tokens_and_codes
 
+ONE_PERSON_MESSAGE = "A home node is one person's. Invite people on the hub."
+
 
 def find_person_by_email(db: TenantSession, email: str) -> Person | None:
     """Return the person with this e-mail address, active or not."""
@@ -53,7 +55,7 @@ def add_person(db: TenantSession, email: str, name: str) -> Person:
 def add_people(db: TenantSession, people: Sequence[Person]) -> None:
     """Add people, each with a personal store."""
     if people:
-        refuse_on_home_node(db, "A home node is one person's. Invite people on the hub.")
+        refuse_on_home_node(db, ONE_PERSON_MESSAGE)
     # A person's row refers to the store's row, so the stores are flushed first.
     db.add_all([Store(id=person.id) for person in people])
     db.flush()

@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 
 from pydantic import Field
 from sqlmodel import col, select
@@ -14,14 +14,18 @@ from core.ids import new_id
 from core.schemas import Input, Output, decode_base64
 from policy import audit
 from policy.call import Call
+from policy.changes import ChangeInterrupted, write_in_steps
 from policy.operation import operation
 from policy.resources import administration
-from tenancy.directory.roster import add_people, load_departments_by_name
+from tenancy.directory.roster import ONE_PERSON_MESSAGE, add_people, load_departments_by_name
 from tenancy.directory.roster_csv import RosterRow, read_roster
+from tenancy.hosting import refuse_on_home_node
 from tenancy.models import Department, Person
 from tenancy.provisioning import reconciliation
 from tenancy.sign_in.one_time_codes import add_code
 
+_ROSTER_IMPORT = "roster import"
+_ROWS_PER_BATCH = 100
 _MAX_SLUG_CHARS = 50
 _SLUG_SUFFIX_CHARS = 6
 
@@ -53,17 +57,55 @@ def import_people(call: Call, args: RosterFile) -> RosterImportResult:
     A blank cell changes nothing, and nobody is removed or reactivated.
     """
     rows = read_roster(decode_base64(args.file, "file"))
+    saved_rows = [row.model_dump(mode="json") for row in rows.values()]
     db = call.transaction()
     departments = load_departments_by_name(db)
     if not args.add_departments:
         _check_departments_exist(rows, departments)
     _check_departments_are_unambiguous(db, rows)
-    new_department_slugs = _add_missing_departments(db, rows.values(), departments)
+    # A longer file must add someone, and nothing may be refused once a step has committed.
+    if len(rows) > 1:
+        refuse_on_home_node(db, ONE_PERSON_MESSAGE)
+    with write_in_steps(call, db, db.org_id, _ROSTER_IMPORT, completes_call=True, rows=saved_rows):
+        return _import_rows(call, list(rows.values()), invites=call.caller.org_slug not in call.runtime.settings.sso)
 
-    existing_people = _load_people_by_email(db, rows.values())
+
+def finish_roster_import(event: ChangeInterrupted) -> None:
+    """Import the rest of an interrupted file. Nobody would get the invitations, so none are made."""
+    row = event.change.row
+    if row.kind != _ROSTER_IMPORT:
+        return
+    with event.change.db.unlocked():
+        rows = [RosterRow.model_validate(fields) for fields in row.details["rows"]]
+    _import_rows(event.change.call, rows, invites=False)
+
+
+def _import_rows(call: Call, rows: Sequence[RosterRow], *, invites: bool) -> RosterImportResult:
+    """Add the rows' missing departments, and then add or update their people. This is safe to repeat."""
+    db = call.transaction()
+    departments = load_departments_by_name(db)
+    new_slugs = []
+    newcomers = []
+    updated_count = 0
+    for batch in db.in_steps(rows, _ROWS_PER_BATCH):
+        with db.in_one_step():
+            new_slugs += _add_missing_departments(db, batch, departments)
+            new_people, changed_count = _save_people(call, batch, departments)
+            newcomers += [_build_newcomer(call, person, invites=invites) for person in new_people]
+        updated_count += changed_count
+    unchanged_count = len(rows) - len(newcomers) - updated_count
+    return RosterImportResult(added=newcomers, updated=updated_count, unchanged=unchanged_count, departments=new_slugs)
+
+
+def _save_people(
+    call: Call, rows: Sequence[RosterRow], departments: Mapping[str, Department]
+) -> tuple[list[Person], int]:
+    """Add or update the rows' people, and return the new people and the number of the others who changed."""
+    db = call.transaction()
+    existing_people = _load_people_by_email(db, rows)
     new_people = []
     updated_people = []
-    for row in rows.values():
+    for row in rows:
         person = existing_people.get(row.email)
         if person is None:
             person = Person(id=new_id(), email=row.email, name=row.email.partition("@")[0])
@@ -76,12 +118,7 @@ def import_people(call: Call, args: RosterFile) -> RosterImportResult:
     # Each person gets an audit row, so that the log of one account is complete.
     entries = [call.audit_entry.model_copy(update={"resource": person.id}) for person in new_people + updated_people]
     audit.append_entries(db, entries)
-    return RosterImportResult(
-        added=[_invite_newcomer(call, person) for person in new_people],
-        updated=len(updated_people),
-        unchanged=len(existing_people) - len(updated_people),
-        departments=new_department_slugs,
-    )
+    return new_people, len(updated_people)
 
 
 def _check_departments_exist(rows: Mapping[int, RosterRow], departments: Mapping[str, Department]) -> None:
@@ -155,11 +192,11 @@ def _apply_row(person: Person, row: RosterRow, departments: Mapping[str, Departm
     return person.name != old_name or person.department_id != old_department_id
 
 
-def _invite_newcomer(call: Call, person: Person) -> Newcomer:
-    """Return a new person's entry in the reply, with a new invitation unless the organization uses single sign-on."""
+def _build_newcomer(call: Call, person: Person, *, invites: bool) -> Newcomer:
+    """Return a new person's entry in the reply, with a new invitation if `invites` is set."""
     settings = call.runtime.settings
     link = None
-    if call.caller.org_slug not in settings.sso:
+    if invites:
         code = add_code(call.transaction(), person.id, "invitation", call.now)
         link = f"{settings.url}/invite/{code}"
     return Newcomer(email=person.email, name=person.name, link=link)

@@ -1,0 +1,69 @@
+"""Stores facts that have passed every check. An import of many is stored in steps, and is finished after a crash."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from pydantic import BaseModel
+
+from memory import fact_subjects, facts, log, privacy
+from memory.keys import KeyBatch
+from memory.models import Fact
+from policy.call import Call
+from policy.changes import Change, write_in_steps
+
+FACT_IMPORT = "fact import"
+_FACTS_PER_BATCH = 3
+
+
+class CheckedFact(BaseModel):
+    """A fact that nothing can refuse any more. `facts.assert_fact` describes the last three fields."""
+
+    columns: dict[str, Any]
+    evidence: list[str]
+    many: bool | None
+    sees_private: bool
+    make_private: bool
+
+
+def store_fact(call: Call, checked: CheckedFact) -> facts.Assertion:
+    """Assert a fact in the call's transaction."""
+    db = call.transaction()
+    new_fact = Fact.model_validate(checked.columns)
+    events = log.load_events(db, checked.evidence)
+    assertion = facts.assert_fact(
+        db,
+        new_fact,
+        [events[event_id] for event_id in checked.evidence],
+        many=checked.many,
+        sees_private=checked.sees_private,
+        make_private=checked.make_private,
+    )
+    if checked.make_private and assertion.fact is not new_fact and assertion.fact.private:
+        privacy.hide_dependents(call, [assertion.fact.id])
+        fact_subjects.join_subjects(db, call.store.id)
+    return assertion
+
+
+def import_facts(call: Call, key_batch: KeyBatch, facts_by_key: dict[str, CheckedFact]) -> None:
+    """Assert facts in order as the last part of the call, and claim their keys."""
+    saved = [(key, checked.model_dump(mode="json")) for key, checked in facts_by_key.items()]
+    with write_in_steps(call, call.transaction(), call.store.id, FACT_IMPORT, completes_call=True, facts=saved):
+        _store_missing(call, key_batch, list(facts_by_key.items()))
+
+
+def finish_import(change: Change) -> None:
+    """Assert the facts that an interrupted import has left."""
+    keyed_facts = [(key, CheckedFact.model_validate(fields)) for key, fields in change.row.details["facts"]]
+    key_batch = KeyBatch(change.db, change.row.store_id, [[key] for key, _ in keyed_facts])
+    _store_missing(change.call, key_batch, keyed_facts)
+
+
+def _store_missing(call: Call, key_batch: KeyBatch, keyed_facts: Sequence[tuple[str, CheckedFact]]) -> None:
+    """Assert the facts whose keys are new. Each key is saved in the step that stores its fact."""
+    db = call.transaction()
+    for batch in db.in_steps(keyed_facts, _FACTS_PER_BATCH):
+        with db.in_one_step():
+            for key, checked in batch:
+                if key_batch.find_id([key]) is None:
+                    key_batch.claim([key], store_fact(call, checked).fact.id)
+            key_batch.save(db)
