@@ -2,9 +2,8 @@
 
 from aggregation.models import Calendar, Consent, NoisyCount, Release, Signal, StruckTopic, Suggestion, Topic
 from aggregation.operations import catalogue, releases, signals, suggestions, trends
-from aggregation.release import replay_closure
+from aggregation.release import replay_closure, undo_interrupted_release
 from aggregation.revocations import PeriodClosed, TopicStruck, replay_strike
-from aggregation.release import undo_interrupted_release
 from core.models import TableDataPolicy
 from policy.changes import ChangeInterrupted
 from policy.feature import Feature, collect_operations

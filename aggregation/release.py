@@ -17,9 +17,9 @@ from aggregation.models import NoisyCount, Release, Signal, Topic
 from aggregation.periods import Period
 from aggregation.revocations import PeriodClosed
 from aggregation.thresholds import Cell, TopicKey
+from core.database import ROWS_PER_STATEMENT, TenantSession
 from policy import revocations
 from policy.call import Call
-from core.database import ROWS_PER_STATEMENT, TenantSession
 from policy.changes import ChangeInterrupted
 from tenancy.directory.roster import count_people_by_department
 from tenancy.models import Department, Person

@@ -135,6 +135,11 @@ def plan_part(db: TenantSession, whole: DeletionPlan, rows: Sequence[Event | Fac
     return _add_consequences(db, plan)
 
 
+def plan_survivors(db: TenantSession, whole: DeletionPlan, survivors: list[Survivor]) -> DeletionPlan:
+    """Plan to rewrite some of a larger plan's survivors, ahead of the deletion of their sources."""
+    return _add_consequences(db, DeletionPlan(whole.store_id, set(), edits=(), survivors=survivors))
+
+
 def load_rows(db: TenantSession, store_id: str, row_ids: Collection[str]) -> list[Event | Fact | Item]:
     """Return the store's events, facts and items that have these ids."""
     rows: list[Event | Fact | Item] = []

@@ -190,10 +190,13 @@ def takes_many_values(db: TenantSession, store_id: str, predicate: str) -> bool 
 
 def check_cardinality_unchanged(db: TenantSession, store_id: str, predicate: str, many: bool | None) -> None:
     """Raise Conflict if `many` contradicts how the store already uses the predicate."""
-    if many is None:
-        return
-    stored_many = takes_many_values(db, store_id, predicate)
-    if stored_many is not None and stored_many != many:
+    if many is not None:
+        check_same_cardinality(takes_many_values(db, store_id, predicate), many)
+
+
+def check_same_cardinality(stored_many: bool | None, many: bool | None) -> None:
+    """Raise Conflict if both values are known and differ."""
+    if None not in (stored_many, many) and stored_many != many:
         cardinality = "many values" if stored_many else "one value"
         raise Conflict(f"many: this predicate takes {cardinality} in your memory. Change that with facts.set first.")
 

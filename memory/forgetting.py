@@ -11,7 +11,7 @@ from sqlmodel import col, delete, select
 
 from core.database import TenantSession, in_batches
 from memory import attendee_lists, fact_subjects, facts, log, name_upkeep, privacy, provenance, unread
-from memory.deletion_plan import DeletionPlan, EventEdit, load_rows, plan_deletion, plan_part
+from memory.deletion_plan import DeletionPlan, EventEdit, load_rows, plan_deletion, plan_part, plan_survivors
 from memory.items import store
 from memory.models import Blob, Event, Fact, Item
 from memory.rewriting import Survivor
@@ -27,7 +27,7 @@ from recall.terms import MIN_REPEAT_OVERLAP, content_terms
 FORGETTING = "forgetting"
 
 _EVENTS_PER_PART = 100
-_FACTS_AND_ITEMS_PER_PART = 20
+_FACTS_AND_ITEMS_PER_PART = 10
 _MAX_TEXTS_COMPARED_WITH_PAGES = 100
 _MAX_TERMS_COMPARED_PER_TEXT = 40
 
@@ -118,6 +118,9 @@ def _delete_in_parts(call: Call, plan: DeletionPlan) -> int:
     for rows in db.in_steps(facts_and_items, _FACTS_AND_ITEMS_PER_PART):
         with db.in_one_step():
             _apply(call, plan_part(db, plan, rows))
+    for survivors in db.in_steps(plan.survivors, _FACTS_AND_ITEMS_PER_PART):
+        with db.in_one_step():
+            _apply(call, plan_survivors(db, plan, survivors))
     index.remove_passages(db, plan.store_id, "event", event_ids)
     for events in db.in_steps(newest_first, _EVENTS_PER_PART):
         with db.in_one_step():

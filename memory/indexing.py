@@ -30,9 +30,10 @@ def index_new_events(call: Call, events: Sequence[log.PreparedEvent], event_ids:
 
 
 def reindex_positions(db: TenantSession, store_id: str, first: int, last: int) -> None:
-    """Replace the passages of a store's events from one position to another."""
+    """Replace the passages and the links of a store's events from one position to another."""
     for start in range(first, last + 1, _EVENTS_PER_BATCH):
         in_batch = col(Event.position).between(start, min(last, start + _EVENTS_PER_BATCH - 1))
         events = db.exec(select(Event).where(Event.store_id == store_id, in_batch).order_by(col(Event.position))).all()
+        log.link_quoted_events(db, events)
         log.reindex_events(db, store_id, events)
         db.end_step_if_due()

@@ -159,15 +159,16 @@ def store_events(db: TenantSession, store_id: str, events: Sequence[PreparedEven
     _assign_positions_and_turns(db, store_id, new_rows)
     db.insert_many(Event, [vars(row) for row in new_rows])
     key_batch.save(db)
-    _link_quoted_events(db, new_rows)
     if new_rows:
         unread.queue_events(db, [row.id for row in new_rows], now=new_rows[0].recorded_at)
     return event_ids
 
 
 def index_events(db: TenantSession, store_id: str, events: Sequence[PreparedEvent]) -> None:
-    """Add the passages of newly stored events to the search index."""
-    _add_to_index(db, store_id, [event.row for event in events], [event.passages for event in events])
+    """Add the passages of newly stored events to the search index, and link them to the events that they quote."""
+    rows = [event.row for event in events]
+    link_quoted_events(db, rows)
+    _add_to_index(db, store_id, rows, [event.passages for event in events])
 
 
 def reindex_events(db: TenantSession, store_id: str, events: Sequence[Event]) -> None:
@@ -230,14 +231,12 @@ def _assign_positions_and_turns(db: TenantSession, store_id: str, rows: Sequence
         row.turn = last_turns[row.session]
 
 
-def _link_quoted_events(db: TenantSession, rows: Sequence[EventRow]) -> None:
+def link_quoted_events(db: TenantSession, rows: Sequence[Event | EventRow]) -> None:
     """Record the provenance of each new recap, commitment or decision that names the events that it quotes."""
-    for row in rows:
-        if row.type not in _QUOTING_EVENT_TYPES:
-            continue
+    for [row] in db.in_steps((row for row in rows if row.type in _QUOTING_EVENT_TYPES), size=1):
         links = [Link("event", event_id) for event_id in get_quoted_ids(row) if len(event_id) == ID_LENGTH]
         if links:
-            provenance.insert_links(db, row.store_id, "event", row.id, links)
+            provenance.replace_links(db, row.store_id, "event", row.id, links)
 
 
 def _add_to_index(

@@ -153,13 +153,13 @@ def add_links(db: TenantSession, store_id: str, kind: str, derived_id: str, link
     stored_links = set(load_links(db, [derived_id])[derived_id])
     new_links = [link for link in links if link not in stored_links]
     last_rank = db.exec(select(func.max(Provenance.rank)).where(Provenance.derived_id == derived_id)).one()
-    insert_links(db, store_id, kind, derived_id, new_links, first_rank=0 if last_rank is None else last_rank + 1)
+    _insert_links(db, store_id, kind, derived_id, new_links, first_rank=0 if last_rank is None else last_rank + 1)
 
 
 def replace_links(db: TenantSession, store_id: str, kind: str, derived_id: str, links: Iterable[Link]) -> None:
     """Make these the only sources of a derived thing, in this order."""
     remove_links(db, [derived_id])
-    insert_links(db, store_id, kind, derived_id, links)
+    _insert_links(db, store_id, kind, derived_id, links)
 
 
 def remove_links(db: TenantSession, derived_ids: Collection[str]) -> None:
@@ -255,7 +255,7 @@ def collect_whole_ids(dependents: Iterable[Dependent], kind: str) -> set[str]:
     return {dependent.whole_id for dependent in dependents if dependent.kind == kind}
 
 
-def insert_links(
+def _insert_links(
     db: TenantSession, store_id: str, kind: str, derived_id: str, links: Iterable[Link], first_rank: int = 0
 ) -> None:
     """Insert a derived thing's distinct links in order, from a rank that it has not used yet."""

@@ -7,8 +7,8 @@ from pydantic import Field
 from core.schemas import Input, Output
 from extraction.moved_rows import MovedCommitment, MovedCompletion, MovedDecision, MovedEntity, MovedFact, MovedRow
 from extraction.moving import MoveWriter, Refused
-from llm.jobs import Refusal
 from extraction.storing import begin_reading
+from llm.jobs import Refusal
 from memory import fact_subjects
 from memory.keys import KeyBatch, make_fact_key
 from memory.redaction import redact_strings

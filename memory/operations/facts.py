@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from datetime import datetime
 from typing import Annotated, Any, NamedTuple
@@ -11,13 +11,14 @@ from pydantic import AfterValidator, Field
 from sqlmodel import col, or_, select
 from sqlmodel.sql.expression import SelectOfScalar
 
-from core.database import TenantSession
-from core.errors import Conflict, Forbidden, Invalid
+from core.database import TenantSession, in_batches
+from core.errors import Conflict, Forbidden, Invalid, NotFound
 from core.paging import Listing, PageRequest, fetch_page
 from core.schemas import ById, Done, Input, Line, Output, Timestamp
-from memory import fact_subjects, facts, forgetting, identity, log, privacy, timeline
+from memory import fact_import, fact_subjects, facts, forgetting, identity, timeline
 from memory.deletion_plan import plan_deletion
 from memory.evidence import Evidence, load_evidence
+from memory.fact_import import CheckedFact
 from memory.fact_subjects import FactView
 from memory.intake import Label
 from memory.keys import KeyBatch, make_fact_key
@@ -134,9 +135,9 @@ def set_fact(call: Call, args: NewFact) -> SetFactResult:
     What your owner asserted is never overwritten: they see the disagreement.
     """
     [triple] = _redact_facts(call, [args])
-    new_fact = _build_fact(call, args, triple)
+    new_fact = _build_fact(call, args, triple, _load_evidence_privacy(call, [args]))
     fact_subjects.join_subjects(call.transaction(), call.store.id, [new_fact])
-    assertion = _store_fact(call, args, new_fact)
+    assertion = fact_import.store_fact(call, _describe_checked(call, args, new_fact, args.many))
     call.audit_entry.resource = assertion.fact.id
     return SetFactResult(
         id=assertion.fact.id,
@@ -154,28 +155,17 @@ def import_facts(call: Call, args: FactBatch) -> RecordResult:
     """
     triples = _redact_facts(call, args.facts)
     db = call.transaction()
-    keys_by_fact = [[make_fact_key(new_fact.key)] for new_fact in args.facts]
-    key_batch = KeyBatch(db, call.store.id, keys_by_fact)
+    keys = [make_fact_key(new_fact.key) for new_fact in args.facts]
+    key_batch = KeyBatch(db, call.store.id, [keys])
+    numbers_by_new_key: dict[str, int] = {}
+    for number, key in enumerate(keys):
+        if key_batch.find_id([key]) is None:
+            numbers_by_new_key.setdefault(key, number)
 
-    rows_by_number = {}
-    for number, keys in enumerate(keys_by_fact):
-        if key_batch.find_id(keys) is None:
-            rows_by_number[number] = _build_fact(call, args.facts[number], triples[number])
-    fact_subjects.join_subjects(db, call.store.id, list(rows_by_number.values()))
-
-    fact_ids = []
-    stored_count = 0
-    for number, (new_fact, keys) in enumerate(zip(args.facts, keys_by_fact, strict=True)):
-        fact_id = key_batch.find_id(keys)
-        if fact_id is None:
-            row = rows_by_number[number]
-            facts.check_cardinality_unchanged(db, call.store.id, row.predicate, new_fact.many)
-            assertion = _store_fact(call, new_fact, row)
-            fact_id = key_batch.claim(keys, assertion.fact.id)
-            stored_count += 1
-        fact_ids.append(fact_id)
-    key_batch.save(db)
-    return RecordResult(ids=fact_ids, stored=stored_count)
+    new_facts = [args.facts[number] for number in numbers_by_new_key.values()]
+    checked_facts = _check_import(call, new_facts, [triples[number] for number in numbers_by_new_key.values()])
+    fact_import.import_facts(call, key_batch, dict(zip(numbers_by_new_key, checked_facts, strict=True)))
+    return RecordResult(ids=[str(key_batch.find_id([key])) for key in keys], stored=len(new_facts))
 
 
 @operation("facts.list", FactFilter, "memory.read", own_store, agents=True)
@@ -256,12 +246,30 @@ def _redact_facts(call: Call, new_facts: Sequence[NewFact]) -> list[_RedactedTri
     return triples
 
 
-def _build_fact(call: Call, args: NewFact, triple: _RedactedTriple) -> Fact:
+def _check_import(call: Call, new_facts: Sequence[NewFact], triples: Sequence[_RedactedTriple]) -> list[CheckedFact]:
+    """Refuse an import if any of its facts would be refused, and return the facts ready to store."""
+    db = call.transaction()
+    privacy_by_event = _load_evidence_privacy(call, new_facts)
+    rows = [_build_fact(call, args, triple, privacy_by_event) for args, triple in zip(new_facts, triples, strict=True)]
+    fact_subjects.join_subjects(db, call.store.id, rows)
+    many_by_predicate: dict[str, bool] = {}
+    checked_facts = []
+    for args, row in zip(new_facts, rows, strict=True):
+        if row.predicate_key not in many_by_predicate:
+            stored_many = facts.takes_many_values(db, call.store.id, row.predicate)
+            many_by_predicate[row.predicate_key] = row.many if stored_many is None else stored_many
+        many = many_by_predicate[row.predicate_key]
+        facts.check_same_cardinality(many, args.many)
+        checked_facts.append(_describe_checked(call, args, row, many))
+    return checked_facts
+
+
+def _build_fact(call: Call, args: NewFact, triple: _RedactedTriple, privacy_by_event: Mapping[str, bool]) -> Fact:
     """Return the unsaved fact that the caller asserts, with the words of `triple` and the rest of `args`."""
     caller = call.caller
     valid_from, valid_until = _resolve_validity(call, args)
     is_marked = _is_marked_private(args, triple.subject)
-    cites_private_event = any(event.private for event in _load_events(call, args))
+    cites_private_event = any(privacy_by_event[event_id] for event_id in args.evidence)
     return Fact(
         store_id=call.store.id,
         subject=triple.subject,
@@ -284,18 +292,15 @@ def _build_fact(call: Call, args: NewFact, triple: _RedactedTriple) -> Fact:
     )
 
 
-def _store_fact(call: Call, args: NewFact, new_fact: Fact) -> facts.Assertion:
-    """Assert a fact in the call's transaction."""
-    db = call.transaction()
-    marked_private = _is_marked_private(args, new_fact.subject)
-    evidence = _load_events(call, args)
-    assertion = facts.assert_fact(
-        db, new_fact, evidence, many=args.many, sees_private=call.caller.sees_private, make_private=marked_private
+def _describe_checked(call: Call, args: NewFact, new_fact: Fact, many: bool | None) -> CheckedFact:
+    """Return a built fact with all else that is needed to store it."""
+    return CheckedFact(
+        columns=new_fact.model_dump(),
+        evidence=args.evidence,
+        many=many,
+        sees_private=call.caller.sees_private,
+        make_private=_is_marked_private(args, new_fact.subject),
     )
-    if marked_private and assertion.fact is not new_fact and assertion.fact.private:
-        privacy.hide_dependents(call, [assertion.fact.id])
-        fact_subjects.join_subjects(db, call.store.id)
-    return assertion
 
 
 def _is_marked_private(args: NewFact, subject: str) -> bool:
@@ -303,9 +308,20 @@ def _is_marked_private(args: NewFact, subject: str) -> bool:
     return args.private or is_private(f"{subject} {args.value}")
 
 
-def _load_events(call: Call, args: NewFact) -> list[Event]:
-    """Return the events that a new fact cites, or raise NotFound if one is hidden."""
-    return [log.load_event(call.transaction(), call.caller, event_id) for event_id in args.evidence]
+def _load_evidence_privacy(call: Call, new_facts: Sequence[NewFact]) -> dict[str, bool]:
+    """Return whether each event that new facts cite is private, by its id, or raise NotFound if one is hidden."""
+    event_ids: set[str] = set()
+    for new_fact in new_facts:
+        event_ids.update(new_fact.evidence)
+    query = select(Event.id, Event.private, Event.store_id)
+    privacy_by_event = {}
+    for batch in in_batches(event_ids):
+        for event_id, private, store_id in call.transaction().exec(query.where(col(Event.id).in_(batch))):
+            if store_id == call.store.id and (call.caller.sees_private or not private):
+                privacy_by_event[event_id] = private
+    if len(privacy_by_event) < len(event_ids):
+        raise NotFound("event")
+    return privacy_by_event
 
 
 def _resolve_validity(call: Call, args: NewFact) -> tuple[datetime, datetime | None]:

@@ -10,7 +10,7 @@ from sqlmodel import col, func, select
 from core.database import TenantSession
 from core.paging import Listing
 from core.schemas import NoInput, Output
-from memory import consolidation, fact_subjects, facts, forgetting, indexing, log, name_upkeep
+from memory import consolidation, fact_import, fact_subjects, facts, forgetting, indexing, log, name_upkeep
 from memory.graph.nodes import NodeIndex
 from memory.items.store import reindex_items
 from memory.models import Event, Fact
@@ -124,6 +124,8 @@ def finish_change(event: ChangeInterrupted) -> None:
         indexing.reindex_positions(db, row.store_id, row.details["first"], row.details["last"])
         with db.in_one_step():
             fact_subjects.join_subjects(db, row.store_id)
+    elif row.kind == fact_import.FACT_IMPORT:
+        fact_import.finish_import(event.change)
     elif row.kind == _ITEM_INDEXING:
         _reindex_facts_and_items(db, row.store_id)
 

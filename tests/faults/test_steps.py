@@ -167,7 +167,7 @@ def test_a_batch_that_is_cut_off_is_whole_audited_and_not_repeated(server, campu
     assert_whole(server)
 
 
-@pytest.mark.parametrize("step", [3, 6, 9, 14])
+@pytest.mark.parametrize("step", [3, 6, 8])
 def test_forgetting_that_is_cut_off_is_finished_at_the_start(server, campus, monkeypatch, step):
     mia = campus.mia
     mia("memory.record", events=[*LOGS[:6], *DECISIONS[:30]])
@@ -214,7 +214,7 @@ def test_an_erasure_that_is_cut_off_locks_the_person_out_and_is_finished_at_the_
     assert_whole(server)
 
 
-@pytest.mark.parametrize("step", [3, 9])
+@pytest.mark.parametrize("step", [3, 6])
 def test_a_reading_that_is_cut_off_is_made_again_without_repeats(server, campus, monkeypatch, step):
     campus.mia("memory.record", events=DECISIONS)
     with cut_off_after(monkeypatch, step) as committed:
@@ -225,6 +225,19 @@ def test_a_reading_that_is_cut_off_is_made_again_without_repeats(server, campus,
 
     read_waiting_events(server)
     assert len(campus.mia.listed("decisions.list")) == len(DECISIONS)
+    assert_whole(server)
+
+
+def test_an_import_of_facts_that_is_cut_off_is_whole(server, campus, monkeypatch):
+    [note] = campus.mia("memory.record", events=[{"text": "The seating plan"}])["ids"]
+    facts = [
+        {"key": str(number), "subject": f"Room {number}", "predicate": "seats", "value": "12", "evidence": [note]}
+        for number in range(10)
+    ]
+    with cut_off_after(monkeypatch, 1):
+        campus.mia.refused("internal", "facts.import", facts=facts)
+    assert len(campus.mia.listed("facts.list")) == len(facts)
+    assert campus.mia("facts.import", facts=facts)["stored"] == 0
     assert_whole(server)
 
 
