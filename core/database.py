@@ -3,7 +3,7 @@
 import hashlib
 import sqlite3
 import time
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from functools import cache, lru_cache
 from itertools import islice
@@ -41,6 +41,8 @@ ROWS_PER_STATEMENT = 2000
 
 _MAX_CACHED_TENANT_ENTRIES = 1024
 _ADVISORY_LOCK_KEY_BYTES = 8
+_MAX_KEYS_PER_BATCH = 10
+_MAX_VALUES_PER_KEYED_BATCH = 100
 _SCRUB_BUSY_MILLISECONDS = 100
 _SCRUB_ATTEMPTS = 200
 _SCRUB_PAUSE_SECONDS = 0.2
@@ -130,6 +132,21 @@ class TenantSession(Session):
         for number, batch in enumerate(in_batches(values, size)):
             if number:
                 self.end_step_if_due()
+            yield batch
+
+    def in_steps_by_key(self, values: Iterable[T], key: Callable[[T], Hashable]) -> Iterator[list[T]]:
+        """Yield the values in lists as `in_steps` does, for work that is done once for each key in a list."""
+        batch: list[T] = []
+        keys = set()
+        for value in values:
+            keys.add(key(value))
+            if len(keys) > _MAX_KEYS_PER_BATCH or len(batch) == _MAX_VALUES_PER_KEYED_BATCH:
+                yield batch
+                self.end_step_if_due()
+                batch = []
+                keys = {key(value)}
+            batch.append(value)
+        if batch:
             yield batch
 
     def end_step_if_due(self) -> None:

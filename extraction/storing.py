@@ -1,6 +1,5 @@
 """Stores one extractor's reading of a window in place of the reading before it."""
 
-from collections import defaultdict
 from collections.abc import Collection, Sequence
 from contextlib import AbstractContextManager
 from datetime import timedelta
@@ -15,7 +14,7 @@ from extraction.rows import Extractor, build_row
 from extraction.window import Window
 from llm.jobs import Refusal
 from memory import fact_subjects, facts, provenance
-from memory.deletion_plan import load_facts_and_items
+from memory.deletion_plan import get_timeline_key, load_facts_and_items
 from memory.items import corrections, store
 from memory.items.store import RECORDED
 from memory.models import Commitment, Completion, Decision, Entity, Fact, Item
@@ -108,26 +107,23 @@ def store_reading(
 
 def _withdraw_in_steps(call: Call, db: TenantSession, rows: Sequence[Item | Fact]) -> None:
     """Withdraw items and facts, a few at a time."""
-    for batch in db.in_steps(rows, _ROWS_PER_BATCH):
+    for batch in db.in_steps_by_key(sorted(rows, key=get_timeline_key), get_timeline_key):
         with db.in_one_step():
             withdraw(call, db, batch)
 
 
 def _add_facts(db: TenantSession, linked_facts: Sequence[tuple[Fact, Sequence[Link]]]) -> None:
     """Store new facts with their links, a few at a time."""
-    for batch in db.in_steps(linked_facts, _ROWS_PER_BATCH):
+    for batch in db.in_steps_by_key(linked_facts, key=lambda linked: get_timeline_key(linked[0])):
         with db.in_one_step():
             facts.add_extracted_facts(db, batch)
 
 
 def _save_items(db: TenantSession, items: Sequence[Item]) -> None:
     """Put the topics of stored items in order, and index the items, a few topics at a time."""
-    items_by_topic = defaultdict(list)
-    for item in items:
-        items_by_topic[item.topic if isinstance(item, Decision | Commitment) else ""].append(item)
-    for topics in db.in_steps(items_by_topic.values(), _ROWS_PER_BATCH):
+    for batch in db.in_steps_by_key(sorted(items, key=get_timeline_key), get_timeline_key):
         with db.in_one_step():
-            store.save_items(db, list(chain.from_iterable(topics)))
+            store.save_items(db, batch)
 
 
 def withdraw(call: Call, db: TenantSession, rows: Sequence[Item | Fact]) -> None:

@@ -140,6 +140,13 @@ def plan_survivors(db: TenantSession, whole: DeletionPlan, survivors: list[Survi
     return _add_consequences(db, DeletionPlan(whole.store_id, set(), edits=(), survivors=survivors))
 
 
+def get_timeline_key(row: Fact | Item) -> str:
+    """Return the key that a row shares with the rows that are put in order again when it changes."""
+    if isinstance(row, Fact):
+        return f"{row.predicate_key} {row.subject_key or row.spelling_key}"
+    return row.topic if isinstance(row, Decision | Commitment) else ""
+
+
 def load_rows(db: TenantSession, store_id: str, row_ids: Collection[str]) -> list[Event | Fact | Item]:
     """Return the store's events, facts and items that have these ids."""
     rows: list[Event | Fact | Item] = []

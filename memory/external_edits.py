@@ -10,8 +10,8 @@ from memory.log import EventRow
 from memory.models import Event
 from memory.privacy_changes import KEPT_SHARED
 from policy.call import Call
-from policy.privacy import is_private
 from policy.changes import write_in_steps
+from policy.privacy import is_private
 
 _EXTERNAL_EDITS = "external edits"
 _KEYS_PER_PART = 25

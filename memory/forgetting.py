@@ -11,7 +11,15 @@ from sqlmodel import col, delete, select
 
 from core.database import TenantSession, in_batches
 from memory import attendee_lists, fact_subjects, facts, log, name_upkeep, privacy, provenance, unread
-from memory.deletion_plan import DeletionPlan, EventEdit, load_rows, plan_deletion, plan_part, plan_survivors
+from memory.deletion_plan import (
+    DeletionPlan,
+    EventEdit,
+    get_timeline_key,
+    load_rows,
+    plan_deletion,
+    plan_part,
+    plan_survivors,
+)
 from memory.items import store
 from memory.models import Blob, Event, Fact, Item
 from memory.rewriting import Survivor
@@ -27,7 +35,7 @@ from recall.terms import MIN_REPEAT_OVERLAP, content_terms
 FORGETTING = "forgetting"
 
 _EVENTS_PER_PART = 100
-_FACTS_AND_ITEMS_PER_PART = 10
+_SURVIVORS_PER_PART = 10
 _MAX_TEXTS_COMPARED_WITH_PAGES = 100
 _MAX_TERMS_COMPARED_PER_TEXT = 40
 
@@ -115,10 +123,10 @@ def _delete_in_parts(call: Call, plan: DeletionPlan) -> int:
         for event in newest_first:
             db.expunge(event)
     facts_and_items: list[Fact | Item] = [*plan.facts, *plan.items]
-    for rows in db.in_steps(facts_and_items, _FACTS_AND_ITEMS_PER_PART):
+    for rows in db.in_steps_by_key(sorted(facts_and_items, key=get_timeline_key), get_timeline_key):
         with db.in_one_step():
             _apply(call, plan_part(db, plan, rows))
-    for survivors in db.in_steps(plan.survivors, _FACTS_AND_ITEMS_PER_PART):
+    for survivors in db.in_steps(plan.survivors, _SURVIVORS_PER_PART):
         with db.in_one_step():
             _apply(call, plan_survivors(db, plan, survivors))
     index.remove_passages(db, plan.store_id, "event", event_ids)

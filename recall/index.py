@@ -42,6 +42,12 @@ _DELETE_PASSAGES = (
     .where(col(Passage.org_id) == bindparam("tenant"), col(Passage.id).in_(bindparam("ids", expanding=True)))
     .returning(col(Passage.id), col(Passage.private), col(Passage.length))
 )
+_SET_MISSING_PAGE_DATE = (
+    update(Passage)
+    .where(col(Passage.org_id) == bindparam("tenant"), col(Passage.store_id) == bindparam("store"))
+    .where(col(Passage.origin) == "page", col(Passage.source) == bindparam("path"), col(Passage.at).is_(None))
+    .values(at=bindparam("time"))
+)
 _UPDATE_PARTITION_TOTALS = (
     update(IndexPartition)
     .where(col(IndexPartition.org_id) == bindparam("tenant"), col(IndexPartition.store_id) == bindparam("store"))
@@ -209,10 +215,9 @@ def replace_mentions(db: TenantSession, store_id: str, prepared: Sequence[Prepar
 
 def set_missing_page_dates(db: TenantSession, store_id: str, times: Mapping[str, datetime | None]) -> None:
     """Set the time of each page in `times`, which is keyed by path, unless the page has a time already."""
-    update_pages = update(Passage).where(col(Passage.store_id) == store_id, col(Passage.origin) == "page")
-    for [(path, at)] in db.in_steps(times.items(), size=1):
-        update_undated_page = update_pages.where(col(Passage.source) == path, col(Passage.at).is_(None))
-        db.exec(update_undated_page.values(at=at), execution_options={"synchronize_session": False})
+    rows = [{"tenant": db.org_id, "store": store_id, "path": path, "time": at} for path, at in times.items() if at]
+    if rows:
+        db.connection().execute(_SET_MISSING_PAGE_DATE, rows)
 
 
 def remove_passages(db: TenantSession, store_id: str, origin: Origin, sources: Collection[str]) -> None:

@@ -99,7 +99,7 @@ class Dispatcher:
                     raise Forbidden(HUMANS_ONLY_MESSAGE)
                 args = validate(operation.input, request.body)
                 try:
-                    with call.read() as db:
+                    with self.runtime.database.read(caller.org_id) as db:
                         call.resource = operation.load_resource(db, caller, args)
                 except NotFound:
                     # The first attempt of a deletion leaves nothing for its retry to load.

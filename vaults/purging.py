@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from sqlmodel import col, delete
+from sqlmodel import col, delete, select
 
 from core.database import TenantSession
 from core.errors import Invalid
@@ -124,8 +124,9 @@ def prune(repository: Repository) -> None:
 
 def drop_purged(db: TenantSession, store_id: str, object_ids: Sequence[str]) -> None:
     """Record the objects that a purge removed, and delete the refused pushes and replies that may hold its texts."""
-    for object_id in object_ids:
-        db.merge(PurgedObject(store_id=store_id, object_id=object_id))
+    known_ids = db.exec(select(PurgedObject.object_id).where(PurgedObject.store_id == store_id))
+    rows = [(store_id, object_id) for object_id in sorted(set(object_ids).difference(known_ids))]
+    db.insert_tuples(PurgedObject, ("store_id", "object_id"), rows)
     db.exec(delete(Refusal).where(col(Refusal.store_id) == store_id))
     is_personal = db.get(Person, store_id) is not None
     drop_quoting_replies(db, store_id if is_personal else None)

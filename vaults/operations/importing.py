@@ -6,7 +6,7 @@ from pathlib import PurePosixPath
 from typing import Literal
 
 from pydantic import Field
-from sqlmodel import col, select
+from sqlmodel import col, delete, select
 
 from core import limits
 from core.errors import Conflict, Forbidden, Invalid, Problem
@@ -61,8 +61,9 @@ def import_pages(call: Call, args: ImportRequest) -> ImportResult:
         commit = vault.commit(batch.changes, _build_commit_message(list(batch.changes)))
         vault.land(commit)
     db = call.transaction()
-    for record in batch.records.values():
-        db.merge(record)
+    is_replaced = (col(ImportedFile.store_id) == call.store.id, col(ImportedFile.path).in_(batch.records))
+    db.exec(delete(ImportedFile).where(*is_replaced))
+    db.insert_many(ImportedFile, [record.model_dump() for record in batch.records.values()])
     set_imported_page_dates(db, call.store.id, list(batch.records))
     return ImportResult(items=outcomes)
 
