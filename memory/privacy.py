@@ -75,8 +75,13 @@ def share_dependents(call: Call, source_ids: Collection[str]) -> None:
     call.runtime.publish(provenance.SourcesShared(call, provenance.find_dependents(db, call.store.id, shared_ids)))
 
 
-def set_privacy(db: TenantSession, store_id: str, rows: Sequence[_Row], *, private: bool) -> None:
-    """Make events, facts and items private or shared, with their passages. The caller deals with their dependents."""
+def set_privacy(
+    db: TenantSession, store_id: str, rows: Sequence[_Row], *, private: bool, index_files: bool = True
+) -> None:
+    """Make events, facts and items private or shared, with their passages. The caller deals with their dependents.
+
+    If `index_files` is false, the caller also replaces the passages of the events that have a file.
+    """
     with facts.edit_timelines(db, [row for row in rows if isinstance(row, Fact)]):
         for row in rows:
             row.private = private
@@ -84,7 +89,7 @@ def set_privacy(db: TenantSession, store_id: str, rows: Sequence[_Row], *, priva
     store.save_items(db, [row for row in rows if isinstance(row, Item)])
     events = [row for row in rows if isinstance(row, Event)]
     for batch in in_batches(events):
-        log.reindex_events(db, store_id, batch)
+        log.reindex_events(db, store_id, [event for event in batch if index_files or not event.attachment])
         is_queued = col(UnreadEvent.event_id).in_([event.id for event in batch])
         db.exec(update(UnreadEvent).where(is_queued).values(private=private))
 

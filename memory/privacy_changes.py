@@ -13,9 +13,11 @@ from sqlmodel import col, func, select, update
 from core.database import TenantSession, in_batches
 from memory import fact_subjects, log, privacy, provenance, unread
 from memory.deletion_plan import load_facts_and_items
+from memory.indexing import INDEXING
 from memory.models import Blob, Event
 from policy import revocations
 from policy.call import Call
+from policy.changes import write_in_steps
 from policy.privacy import has_private_field, is_private
 from recall import receipts
 
@@ -41,7 +43,7 @@ def hide_events(call: Call, event_ids: Sequence[str], cause: Cause) -> int:
         with _open_step(call) as step:
             db = step.transaction()
             events = [event for event in log.load_events(db, step_ids).values() if not event.private]
-            privacy.set_privacy(db, call.store.id, events, private=True)
+            privacy.set_privacy(db, call.store.id, events, private=True, index_files=False)
             for event in events:
                 event.inherits_privacy = cause == "session"
                 event.privacy_choice = None
@@ -49,6 +51,7 @@ def hide_events(call: Call, event_ids: Sequence[str], cause: Cause) -> int:
                 keep_private(db, call.store.id, step_ids)
             hidden_ids |= privacy.hide_dependents(step, [event.id for event in events])
             hidden_count += len(events)
+            _reindex_files(step, events)
     if hidden_ids:
         _update_names(call, event_ids)
         receipts.expire_cursors(call, hidden_ids)
@@ -91,7 +94,7 @@ def _share_step(step: Call, event_ids: Sequence[str]) -> list[str]:
         ready = [event for event in waiting if event.id not in held_ids]
         if not ready:
             break
-        privacy.set_privacy(db, step.store.id, ready, private=False)
+        privacy.set_privacy(db, step.store.id, ready, private=False, index_files=False)
         privacy.share_dependents(step, [event.id for event in ready])
         waiting = [event for event in waiting if event.private]
     shared_ids = set()
@@ -99,7 +102,25 @@ def _share_step(step: Call, event_ids: Sequence[str]) -> list[str]:
         if not event.private:
             event.privacy_choice = KEPT_SHARED
             shared_ids.add(event.id)
-    return [event_id for event_id in private_ids if event_id in shared_ids]
+    changed_ids = [event_id for event_id in private_ids if event_id in shared_ids]
+    _reindex_files(step, [event for event in events if event.id in changed_ids])
+    return changed_ids
+
+
+def _reindex_files(step: Call, events: Sequence[Event]) -> None:
+    """Replace the passages of those events that have a file, whose text can be too long for one hold on the lock.
+
+    This may commit, so it comes last in a step. Readers of the store wait until it has ended.
+    """
+    files = [event for event in events if event.attachment]
+    if not files:
+        return
+    db = step.transaction()
+    positions = [event.position for event in files]
+    with write_in_steps(
+        step, db, step.store.id, INDEXING, completes_call=False, first=min(positions), last=max(positions)
+    ):
+        log.reindex_events(db, step.store.id, files)
 
 
 def _has_mark(db: TenantSession, event: Event) -> bool:

@@ -178,11 +178,14 @@ def test_a_known_key_with_private_hides_the_event_unless_its_owner_shared_it(cam
     assert reply["still_shared_ids"] == [event_id]
 
 
-def test_a_known_key_with_private_hides_an_attachment(campus):
-    file = {"name": "scan.txt", "content": base64.b64encode(b"Results").decode(), "key": "scan"}
-    campus.mia("attachments.add", **file)
+def test_a_known_key_with_private_hides_a_long_attachment_and_sharing_brings_it_back(campus):
+    agent = campus.mia.agent()
+    file = {"name": "scan.txt", "content": base64.b64encode(b"The tansy results. " * 2000).decode(), "key": "scan"}
+    event_id = campus.mia("attachments.add", **file)["id"]
     campus.mia("attachments.add", **file, private=True)
-    assert list_shared_texts(campus.mia) == []
+    assert agent.search("tansy") == []
+    campus.mia("memory.share", ids=[event_id])
+    assert [hit["id"] for hit in agent.search("tansy")] == [event_id]
 
 
 def test_a_recorded_meeting_is_private_unless_it_is_known_to_have_three_people(campus):
