@@ -98,6 +98,13 @@ def find_renames(repository: Repository, old: str, new: str) -> dict[str, str]:
     return dict(zip(fields[1::3], fields[2::3], strict=True))
 
 
+def list_all_renames(repository: Repository, head: str) -> list[tuple[str, str]]:
+    """Return the old and the new path of every rename in a commit's history, the latest first."""
+    output = repository.run("log", "-z", "--format=", "--name-status", "--find-renames", "--diff-filter=R", head)
+    fields = output.decode(errors="replace").split("\0")
+    return list(zip(fields[1::3], fields[2::3], strict=True))
+
+
 def list_last_changes(repository: Repository, commit: str, path: str, limit: int) -> list[str]:
     """Return the newest commits up to `commit` that wrote `path`, newest first."""
     stdin = encode_lines([commit, "--", path])

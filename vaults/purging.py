@@ -90,6 +90,27 @@ def find_missing_paths(repository: Repository, paths: Sequence[str]) -> set[str]
     return {path for path in paths if not history.list_all_changes(repository, None, BRANCH, path, 1)}
 
 
+def add_earlier_paths(repository: Repository, head: str, paths: Sequence[str]) -> list[str]:
+    """Return the paths, and each other path that their files have had, under which older versions would stay.
+
+    Raise `Invalid` if another file has such a path now, since that file would be purged too.
+    """
+    all_paths = list(paths)
+    if not paths:
+        return all_paths
+    current_files = set(repository.list_files(head))
+    for old_path, new_path in history.list_all_renames(repository, head):
+        if not is_within(new_path, all_paths) or is_within(old_path, all_paths):
+            continue
+        if old_path in current_files:
+            raise Invalid(
+                f"Nothing was changed. {new_path} used to be {old_path}, which is another file now. "
+                "Rename that file first, or purge it too."
+            )
+        all_paths.append(old_path)
+    return all_paths
+
+
 def rewrite_history(repository: Repository, search: PurgeSearch) -> RewrittenHistory:
     """Build a history without the texts and paths, and add its objects to the repository without moving any ref."""
     versions = list_file_versions(repository)
@@ -98,7 +119,7 @@ def rewrite_history(repository: Repository, search: PurgeSearch) -> RewrittenHis
         copy.create()
         copy.run("fetch", "--quiet", str(repository.path), f"{BRANCH}:{BRANCH}")
         ids_before = _list_commit_and_blob_ids(copy)
-        _run_filter_repo(copy, folder, search, _find_proposal_blobs(copy, versions, search))
+        _run_filter_repo(copy, folder, search, versions)
         head = copy.head()
         assert head
         ids_after = _list_commit_and_blob_ids(copy)
@@ -133,23 +154,26 @@ def drop_purged(db: TenantSession, store_id: str, object_ids: Sequence[str]) -> 
     last_reads.forget_missing_pages(db, store_id)
 
 
-def _run_filter_repo(copy: Repository, folder: Path, search: PurgeSearch, blob_ids: Sequence[str]) -> None:
+def _run_filter_repo(copy: Repository, folder: Path, search: PurgeSearch, versions: Sequence[TreeEntry]) -> None:
     """Rewrite `copy` in place with git-filter-repo. The rule files go in `folder`, which is the copy's parent."""
     # Commit messages have the old names of the renamed files.
     texts = [*search.renames, *search.texts]
     path_rules = [f"regex:^{_escape_bytes(path)}(/|$)" for path in search.paths]
     path_rules += [f"regex:^{_escape_bytes(old)}$==>{new}" for old, new in search.renames.items()]
+    text_rules = [f"regex:{_escape_bytes(text)}==>{REPLACEMENT}" for text in texts]
     rule_files = {
-        "texts": [f"regex:{_escape_bytes(text)}==>{REPLACEMENT}" for text in texts],
+        "texts": text_rules,
+        "messages": [*_build_file_name_rules(search, versions), *text_rules],
         "paths": path_rules,
-        "blobs": blob_ids,
+        "blobs": _find_proposal_blobs(copy, versions, search),
     }
     for name, rules in rule_files.items():
         (folder / name).write_bytes(encode_lines(rules))
     # Commits stay even if they are left empty, so that each proposal's base has a successor.
     options = ["--force", "--quiet", "--prune-empty=never", "--prune-degenerate=never", "--preserve-commit-hashes"]
+    options += ["--replace-message", "../messages"]
     if texts:
-        options += ["--replace-text", "../texts", "--replace-message", "../texts"]
+        options += ["--replace-text", "../texts"]
     if path_rules:
         options += ["--invert-paths", "--paths-from-file", "../paths", "--strip-blobs-with-ids", "../blobs"]
     environment = {name: value for name, value in os.environ.items() if not name.startswith("GIT_")}
@@ -162,6 +186,15 @@ def _run_filter_repo(copy: Repository, folder: Path, search: PurgeSearch, blob_i
         capture_output=True,
         timeout=MAX_COMMAND_SECONDS,
     )
+
+
+def _build_file_name_rules(search: PurgeSearch, versions: Sequence[TreeEntry]) -> list[str]:
+    """Return the rule that takes the purged files' paths out of commit messages, if any file is purged."""
+    files = {version.path for version in versions if is_within(version.path, search.paths)}
+    if not files:
+        return []
+    any_file = "|".join(map(_escape_bytes, sorted(files, key=len, reverse=True)))
+    return [rf"regex:(?<![\w/.-])(?:{any_file})(?![\w/-])==>{REPLACEMENT}"]
 
 
 def list_file_versions(repository: Repository) -> list[TreeEntry]:

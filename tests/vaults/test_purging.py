@@ -144,3 +144,21 @@ def test_a_file_that_is_named_after_a_purged_summary_is_renamed_and_still_decide
     note = file.read_text().replace("status: open", "status: approved").replace("target: ''", "target: a.md")
     checkout.commit({f"proposals/{file.name}": note}).push()
     assert checkout.pull().read("a.md") == "An idea\n"
+
+
+def test_a_purged_file_goes_under_its_earlier_names_too(campus):
+    clone = campus.mia.clone("platform").commit({"dunlin.md": "sandpiper\n"}, "Add dunlin.md")
+    clone.commit({"dunlin.md": None, "old/pay.md": "sandpiper\n"}, "Move")
+    clone.commit({"old/pay.md": None, "hr/pay.md": "sandpiper\n"}, "Move to hr/pay.md for hr")
+    clone.commit({"dunlin.md": "Another page\n"}, "Reuse the name").push()
+    with pytest.raises(Invalid, match=r"used to be dunlin\.md"):
+        purge(campus, paths=["hr"])
+
+    clone.commit({"dunlin.md": None, "other.md": "Another page\n"}, "Make room").push()
+    purge(campus, paths=["hr"])
+    new_clone = campus.sam.clone("platform")
+    log = new_clone.git("log", "--patch")
+    assert "sandpiper" not in log
+    assert "dunlin" not in log
+    assert "Move to [purged] for hr" in log
+    assert new_clone.read("other.md") == "Another page\n"

@@ -91,7 +91,8 @@ def _purge(call: Call, selection: PurgeSelection) -> PurgeResult:
     if vault.head is None:
         raise Invalid("This vault is empty.")
     missing_texts = purging.find_missing_texts(vault.repository, selection.texts)
-    search = purging.PurgeSearch(call, _list_spellings(selection.texts), selection.paths, missing_texts)
+    paths = purging.add_earlier_paths(vault.repository, vault.head, selection.paths)
+    search = purging.PurgeSearch(call, _list_spellings(selection.texts), paths, missing_texts)
     call.runtime.publish(search)
     _check_all_present(vault, selection, search)
     return _rewrite(vault, search)
