@@ -11,14 +11,14 @@ from core.settings import Settings
 DEFAULT = Settings.model_fields["embedding_model"].default
 
 
-def model_folder():
-    """Download the default model and return its folder. If that fails, skip the test, or fail it in CI."""
-    from recall.vectors.model import DEFAULT_FILE, download
+def model_folder(name=DEFAULT):
+    """Download a model and return its folder. If that fails, skip the test, or fail it in CI."""
+    from recall.vectors.encoder import find_model
 
     try:
-        return download(DEFAULT, DEFAULT_FILE)
+        return find_model(name)[0]
     except Exception as error:
-        reason = f"{DEFAULT} could not be downloaded ({type(error).__name__}), so search by meaning is not tested"
+        reason = f"{name} could not be downloaded ({type(error).__name__}), so search by meaning is not tested"
         if os.environ.get("CI"):
             pytest.fail(reason, pytrace=False)
         pytest.skip(reason)
