@@ -50,15 +50,9 @@ def _build_source_checks(
     }
 
 
-def _stands(table: type[Decision | Commitment]) -> ColumnElement[bool]:
-    """Return the condition that an item stands for some caller, and says more than its event does."""
-    is_withdrawn = func.coalesce(table.choice, "").in_(("dismissed", "replaced"))
-    stands: ColumnElement[bool] = col(table.replaced_by).is_(None)
-    stands_if_shared: ColumnElement[bool] = col(table.shared_replaced_by).is_(None)
-    if table is Decision:
-        stands &= col(Decision.repeat_of).is_(None)
-        stands_if_shared &= col(Decision.shared_repeat_of).is_(None)
-    return and_(~col(table.verbatim), or_(stands, stands_if_shared), ~is_withdrawn)
+def _is_undismissed(table: type[Decision | Commitment]) -> ColumnElement[bool]:
+    """Return the condition that an item has not been dismissed."""
+    return func.coalesce(table.choice, "") != "dismissed"
 
 
 def _select_passages_with_wrong_keywords() -> Select[Any]:
@@ -85,8 +79,8 @@ _IS_SEARCHABLE_FACT = or_(col(Fact.disputes).is_(None), col(Fact.shared_disputes
 _CHECKS: _Checks = {
     **_build_source_checks("event", Event, col(Event.id), is_searchable=true()),
     **_build_source_checks("fact", Fact, col(Fact.id), is_searchable=_IS_SEARCHABLE_FACT),
-    **_build_source_checks("decision", Decision, col(Decision.id), _stands(Decision)),
-    **_build_source_checks("commitment", Commitment, col(Commitment.id), _stands(Commitment)),
+    **_build_source_checks("decision", Decision, col(Decision.id), _is_undismissed(Decision)),
+    **_build_source_checks("commitment", Commitment, col(Commitment.id), _is_undismissed(Commitment)),
     **_build_source_checks("page", Page, col(Page.path), is_searchable=true()),
     "passages have the wrong keywords": _select_passages_with_wrong_keywords(),
     "index partitions have the wrong totals": _select_partitions_with_wrong_totals(),

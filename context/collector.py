@@ -1,6 +1,5 @@
 """Gathers the candidate items for each section of a context packet, best first."""
 
-import re
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from datetime import datetime, timedelta
 from functools import cached_property
@@ -14,13 +13,14 @@ from core.database import TenantSession
 from memory import facts, log, provenance, timeline
 from memory.consolidation import MIN_BRIEF_STRENGTH
 from memory.fact_names import PATTERN_PREDICATE
+from memory.fact_statements import shares_topic, states_value
 from memory.models import Commitment, Decision, Event, Fact
 from policy.call import Call
 from recall import dates, keywords
 from recall.models import Mention, Passage
 from recall.names import name_key
 from recall.read_scope import ReadScope
-from recall.terms import content_terms, query_terms
+from recall.terms import query_terms
 
 _NOTABLE_TYPES = ("decision", "recap", "note")
 _MAX_EVENTS_PER_DAY = 5
@@ -192,9 +192,9 @@ class ContextCollector:
             return "states a replaced decision"
         text = timeline.value_key(item.text)
         for fact in self._ended_facts:
-            if not _states_value(text, fact) or self._states_successor(text, fact):
+            if not states_value(text, fact) or self._states_successor(text, fact):
                 continue
-            if _shares_topic(text, fact) or item.source in self._evidence_of_ended_facts[fact.id]:
+            if shares_topic(text, fact) or item.source in self._evidence_of_ended_facts[fact.id]:
                 return "has a superseded value"
         return None
 
@@ -234,7 +234,7 @@ class ContextCollector:
         """Return whether a normalized text states a current value of an ended fact's subject and predicate."""
         for fact in self._current_facts:
             same_topic = fact.subject_key == ended_fact.subject_key and fact.predicate_key == ended_fact.predicate_key
-            if same_topic and _states_value(text, fact):
+            if same_topic and states_value(text, fact):
                 return True
         return False
 
@@ -251,22 +251,3 @@ def _may_fill_day(event: Event, recap_positions: Mapping[str, int]) -> bool:
 def _get_statement_key(fact: Fact) -> tuple[str, str, str]:
     """Return the normalized subject, predicate and value, which are equal for facts that say the same."""
     return fact.subject_key, fact.predicate_key, timeline.value_key(fact.value)
-
-
-def _states_value(text: str, fact: Fact) -> bool:
-    """Return whether a normalized text has a fact's value as whole words."""
-    value = timeline.value_key(fact.value)
-    return value in text and re.search(rf"(?<![a-z0-9]){re.escape(value)}(?![a-z0-9])", text) is not None
-
-
-def _shares_topic(text: str, fact: Fact) -> bool:
-    """Return whether a text has a content term of a fact's subject or predicate.
-
-    If the fact's value is a plain word such as "done", only the predicate counts, because such a word stands beside
-    the subject's name in many events that are about something else.
-    """
-    if fact.value.isalpha() and fact.value.islower():
-        topic = fact.predicate_key
-    else:
-        topic = f"{fact.subject} {fact.subject_key} {fact.predicate_key}"
-    return not set(content_terms(text)).isdisjoint(content_terms(topic))

@@ -13,6 +13,7 @@ from policy.caller import Delegate
 from policy.operation import Fields, Operation, Out
 from recall.citations import CitedText, Source
 from recall.operations.search import search_stores
+from recall.results import SearchHit
 from recall.search import Hit
 
 MAX_QUERY_CHARS = 2000
@@ -76,7 +77,7 @@ class DelegateContext:
         origin: Literal["event", "fact", "page"] | None = None,
         since: datetime | None = None,
         until: datetime | None = None,
-    ) -> list[Hit]:
+    ) -> list[SearchHit]:
         """Search the stores that the delegate may read, and count the vaults of the hits as read."""
         hits = self.call(
             search_stores,
@@ -100,6 +101,8 @@ class DelegateContext:
             assert hit.at, "every event and fact has a time"
             day = self.to_local_date(hit.at)
             label = f"{day}, {hit.actor}" if hit.actor else str(day)
+            if isinstance(hit, SearchHit) and hit.superseded:
+                label = f"{label}, since replaced"
             source = Source(origin=hit.origin, id=hit.id)
         return CitedText(text=f"{excerpt(hit.text, max_chars)} ({excerpt(label)})", sources=[source])
 

@@ -1,7 +1,7 @@
 """The memory feature: its operations, the export and erasure of its tables, and its domain event handlers."""
 
 from core.models import TableDataPolicy
-from memory import fact_subjects, name_upkeep, revocations
+from memory import fact_subjects, lineage, name_upkeep, revocations
 from memory.models import (
     Alias,
     Blob,
@@ -40,6 +40,7 @@ from memory.unread import EventsRecorded
 from policy.changes import ChangeInterrupted
 from policy.feature import Feature, collect_operations
 from recall.index import IndexRebuild, NamesRebuild, NamesRebuilt
+from recall.lineage import LineageLookup
 
 FEATURE = Feature(
     operations=collect_operations(
@@ -84,6 +85,7 @@ FEATURE = Feature(
         IndexRebuild: maintenance.rebuild_passages,
         NamesRebuild: maintenance.rebuild_names,
         NamesRebuilt: name_upkeep.follow_rebuilt_names,
+        LineageLookup: lineage.describe_lineages,
         EventsRecorded: fact_subjects.join_after_recording,
     },
 )

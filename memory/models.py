@@ -157,7 +157,7 @@ class Item(TenantTable):
         position: That event's position, which orders the items that have the same time.
         inherits_privacy: Whether the item is private only because its events are, and so is shared again with those.
         extractor: `recorded` for an event of the item's own type, `built-in`, or the model or agent that found it.
-        verbatim: Whether `text` has no word beyond its first event's. Search then finds that event instead.
+        verbatim: Whether `text` has no word beyond its first event's. Search then prefers that event.
         choice: The status that the owner or their agent last set.
         reviewed_at: When the owner or their agent last confirmed, edited or dismissed the item. No extractor changes
             such an item.

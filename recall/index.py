@@ -19,7 +19,7 @@ from policy.call import Call
 from recall import dates, graph_totals
 from recall.models import SLOTS_PER_CONVERSATION, EmbeddingBacklog, IndexPartition, Mention, Passage, Posting
 from recall.names import EntityMention, find_mentions
-from recall.spans import split_into_spans
+from recall.spans import Span, split_into_spans, split_page
 from recall.terms import extract_terms, fold_text, partition_id, term_key
 
 Origin = Literal["event", "fact", "page", "decision", "commitment"]
@@ -148,9 +148,10 @@ def prepare_passages(item: IndexItem) -> list[PreparedPassage]:
     repeated_context = item.context[:_MAX_REPEATED_CONTEXT_CHARS]
     repeated_names = [name for name in item.names if name.role not in _FIRST_PASSAGE_ROLES][:_MAX_REPEATED_NAMES]
     prepared = []
-    for part, text in enumerate(split_into_spans(item.text)):
+    spans = split_page(item.text) if item.origin == "page" else list(map(Span, split_into_spans(item.text)))
+    for part, (text, hidden_text) in enumerate(spans):
         context = item.context if part == 0 else repeated_context
-        terms = extract_terms(f"{context}\n{text}")
+        terms = extract_terms(f"{context}\n{text}\n{hidden_text}")
         columns = {
             **item_columns,
             "part": part,

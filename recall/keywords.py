@@ -22,10 +22,15 @@ _BM25_B = 0.75
 # The rarest terms choose the candidates, up to this many postings. Commoner terms only add to those candidates' scores.
 _MAX_POSTINGS_READ = 5000
 _CANDIDATES_PER_RESULT = 3
+# Only the rarest terms of a long query are scored one by one.
+_MAX_KEYS_SCORED_APART = 24
 
 _IN_TENANT = col(Posting.org_id) == bindparam("tenant")
 _HAS_KEY = col(Posting.term).in_(bindparam("keys", expanding=True))
 _COUNT_PASSAGES_BY_KEY = select(Posting.term, func.count()).where(_IN_TENANT, _HAS_KEY).group_by(col(Posting.term))
+_SELECT_POSTINGS = select(Posting.passage_id, Posting.term, Posting.count, Posting.length).where(
+    _IN_TENANT, _HAS_KEY, col(Posting.passage_id).in_(bindparam("among", expanding=True))
+)
 _SELECT_PARTITIONS = (
     select(IndexPartition.store_id, IndexPartition.private, IndexPartition.passages, IndexPartition.terms)
     .where(IndexPartition.org_id == bindparam("tenant"))
@@ -52,7 +57,7 @@ def select_passages_with_terms(read_scope: ReadScope, terms: Collection[str], at
 
 
 class KeywordQuery:
-    """One query's terms, each weighted by how rare it is within a read scope."""
+    """One query's terms, each weighted by how rare it is within a read scope, which has `passage_count` passages."""
 
     def __init__(self, db: TenantSession, read_scope: ReadScope, terms: Sequence[str]) -> None:
         self._db = db
@@ -64,6 +69,9 @@ class KeywordQuery:
             passages_by_term[terms_by_key[key]] += count
         rare_terms = _choose_rare_terms(passages_by_term)
 
+        self.passage_count = statistics.total_passages
+        self._terms_by_key = terms_by_key
+        self._term_scores: dict[int, dict[str, float]] = {}
         self._weights: dict[int, float] = {}
         self._rare_keys: list[int] = []
         for key in statistics.passages_by_key:
@@ -85,6 +93,17 @@ class KeywordQuery:
             return self._score(self._rare_keys, read_scope, limit)
         candidates = self._score(self._rare_keys, read_scope, _CANDIDATES_PER_RESULT * limit)
         return self._score(list(self._weights), read_scope, limit, among=list(candidates))
+
+    def score_terms(self, passage_ids: Collection[int]) -> dict[int, dict[str, float]]:
+        """Return what each of the query's terms adds to the BM25 score of each of these passages."""
+        keys = sorted(self._weights, key=self._weights.__getitem__, reverse=True)[:_MAX_KEYS_SCORED_APART]
+        new_ids = [passage_id for passage_id in passage_ids if passage_id not in self._term_scores]
+        self._term_scores |= {passage_id: {} for passage_id in new_ids}
+        if keys and new_ids:
+            for passage_id, key, count, length in self._db.run_without_orm(_SELECT_POSTINGS, keys=keys, among=new_ids):
+                damping = _BM25_K1 * (1 - _BM25_B) + length * self._length_penalty
+                self._term_scores[passage_id][self._terms_by_key[key]] = self._weights[key] * count / (count + damping)
+        return {passage_id: self._term_scores[passage_id] for passage_id in passage_ids}
 
     def _score(
         self, keys: list[int], read_scope: ReadScope, limit: int, among: list[int] | None = None

@@ -31,7 +31,7 @@ class Passage(TenantTable, table=True):
     - `part` is the span's position in its item, from 0, and `length` is its number of terms.
     - `at` is the item's time. A fact is valid from `at` to `until`.
     - `shared_until` takes the place of `until` for callers without private access. A decision or a commitment has
-      one of the two if it stands only for the other kind of caller.
+      ended for a caller if it is replaced, restates another, or only repeats its event's words.
     - `slot` is set for a turn in a conversation. Consecutive turns have consecutive slots.
     - `asks` says that the text has a question, and `dated` that it mentions a time.
     - `channel` is an event's source, or the kind of wiki that a connector fetched a page from.

@@ -26,7 +26,7 @@ class ReadScope:
     """The stores that a caller may read, as SQL conditions on passages.
 
     `withheld` names the vaults that residency keeps from the caller. `filters` are further conditions that the caller
-    asked for, such as a tag or a period.
+    asked for, such as a tag or a period. `includes_ended` admits the passages that are no longer current.
     """
 
     stores: Sequence[StoreAccess]
@@ -34,6 +34,7 @@ class ReadScope:
     sees_private: bool
     now: datetime
     filters: tuple[ColumnElement[bool], ...] = ()
+    includes_ended: bool = False
 
     @classmethod
     def for_caller(cls, call: Call, scope: Iterable[str] | None = None) -> "ReadScope":
@@ -83,12 +84,18 @@ class ReadScope:
     @cached_property
     def condition(self) -> ColumnElement[bool]:
         """The condition that a passage is readable, passes the filters and, if it is a fact, is valid now."""
-        return and_(self.readable, _build_validity_condition(self.now, self.sees_private), *self.filters)
+        is_valid = _build_validity_condition(self.now, self.sees_private, includes_ended=self.includes_ended)
+        return and_(self.readable, is_valid, *self.filters)
 
     @cached_property
     def unindexed_condition(self) -> ColumnElement[bool]:
         """The same as `condition`, for a query that finds its passages by another index and only checks them."""
         return _hide_from_planner(self.condition)
+
+    def has_ended(self, passage: Passage) -> bool:
+        """Return whether a passage is no longer current for the caller."""
+        until = passage.until if self.sees_private else passage.shared_until
+        return until is not None and until <= self.now
 
     def match_totals(self, table: type[GraphTotal]) -> ColumnElement[bool]:
         """Return the condition that a row of the stored graph is readable and, if it is a fact's, is valid now."""
@@ -109,7 +116,7 @@ class ReadScope:
         """
         if self.filters:
             return db.run_without_orm(query.where(self.unindexed_condition), **parameters)
-        checked_query = _build_checked_query(query, tuple(self.stores), self.sees_private)
+        checked_query = _build_checked_query(query, tuple(self.stores), self.sees_private, self.includes_ended)
         return db.run_without_orm(checked_query, now=self.now, **parameters)
 
 
@@ -122,9 +129,11 @@ def match_readable_totals(
 
 
 @lru_cache(maxsize=1024)
-def _build_checked_query(query: Select[Any], stores: tuple[StoreAccess, ...], sees_private: bool) -> Select[Any]:
+def _build_checked_query(
+    query: Select[Any], stores: tuple[StoreAccess, ...], sees_private: bool, includes_ended: bool
+) -> Select[Any]:
     """Add an unfiltered scope's `unindexed_condition` to a query, with the time left as the parameter `now`."""
-    is_valid = _build_validity_condition(bindparam("now"), sees_private)
+    is_valid = _build_validity_condition(bindparam("now"), sees_private, includes_ended=includes_ended)
     condition = and_(_build_readable_condition(stores, sees_private), is_valid)
     return query.where(_hide_from_planner(condition))
 
@@ -154,11 +163,17 @@ def _build_readable_condition(
 
 
 def _build_validity_condition(
-    now: datetime | BindParameter[datetime], sees_private: bool, table: ScopedTable = Passage
+    now: datetime | BindParameter[datetime],
+    sees_private: bool,
+    table: ScopedTable = Passage,
+    *,
+    includes_ended: bool = False,
 ) -> ColumnElement[bool]:
     """Build the condition that leaves out what has ended for the caller, and facts that have not yet begun."""
     until = col(table.until if sees_private else table.shared_until)
     has_begun = or_(table.origin != "fact", col(table.at) <= now)
+    if includes_ended:
+        return has_begun
     return and_(has_begun, or_(until.is_(None), until > now))
 
 

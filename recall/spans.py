@@ -2,8 +2,11 @@
 
 import re
 from collections.abc import Iterator
+from itertools import islice
+from typing import NamedTuple
 
 from policy.privacy import FRONTMATTER
+from recall.hidden_text import replace_hidden_text
 
 _MAX_PIECE_CHARACTERS = 800
 _MIN_SPAN_CHARACTERS = 200
@@ -11,6 +14,28 @@ _MAX_JOINED_CHARACTERS = 2 * _MAX_PIECE_CHARACTERS
 # The places to cut a long section, from the best to the worst.
 _SEPARATORS = ("\n\n", "\n", ". ", "。", " ")
 _HEADING_OR_FENCE = re.compile(r"^(?:#{1,6} |[ \t]*(?P<fence>```|~~~))", re.MULTILINE)
+# Unicode's object replacement character holds the place of a comment or a diagram while a page is split.
+_PLACEHOLDER = "\ufffc"
+_BLANK_LINES = re.compile(r"\n{3,}")
+
+
+class Span(NamedTuple):
+    """A span's text, and the comments and diagrams that stood in it, which are searched by keyword but never shown."""
+
+    text: str
+    hidden_text: str = ""
+
+
+def split_page(text: str) -> list[Span]:
+    """Split a Markdown page into spans, and set each span's comments and diagrams apart from its text."""
+    shown_text, hidden_parts = replace_hidden_text(text.replace(_PLACEHOLDER, " "), _PLACEHOLDER)
+    remaining_parts = iter(hidden_parts)
+    spans = []
+    for span in split_into_spans(shown_text):
+        own_parts = list(islice(remaining_parts, span.count(_PLACEHOLDER)))
+        own_text = _BLANK_LINES.sub("\n\n", span.replace(_PLACEHOLDER, "")).strip() if own_parts else span
+        spans.append(Span(own_text, "\n".join(own_parts)))
+    return spans
 
 
 def split_into_spans(text: str) -> list[str]:
@@ -33,8 +58,12 @@ def split_into_spans(text: str) -> list[str]:
 
 
 def display_text(span: str) -> str:
-    """Return a span without its frontmatter, which is searched but not shown, unless the span has nothing else."""
-    return FRONTMATTER.sub("", span).strip() or span
+    """Return a span without its frontmatter, which is searched but not shown, unless the span has nothing else.
+
+    A span that an earlier release indexed may still hold comments and diagrams, which are left out too.
+    """
+    shown_text, _ = replace_hidden_text(span)
+    return FRONTMATTER.sub("", shown_text).strip() or shown_text
 
 
 def _should_join(span: str, next_piece: str) -> bool:

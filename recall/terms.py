@@ -56,6 +56,12 @@ def content_terms(text: str) -> list[str]:
     return list(dict.fromkeys(_find_identifiers(folded_text) + _stem_words(words)))
 
 
+def name_terms(text: str) -> frozenset[str]:
+    """Return the terms of a text's identifiers, numbers and capitalized words."""
+    names = [word for word in text.split() if not word.islower()]
+    return frozenset(_find_identifiers(fold_text(text)) + content_terms(" ".join(names)))
+
+
 def is_literal(query: str) -> bool:
     """Return whether a query has an identifier or a non-Latin script, which small embedding models match poorly."""
     return bool(_find_identifiers(fold_text(query)) or _NON_LATIN_LETTER.search(query))

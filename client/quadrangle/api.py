@@ -2475,8 +2475,34 @@ class ProposalsWithdrawFields(TypedDict):
     id: str
 
 
+class Replacement(TypedDict):
+    origin: str
+    id: str
+    text: str
+
+
+class HitEvidence(TypedDict):
+    event: str
+    quote: str | None
+
+
+class SearchHit(TypedDict):
+    origin: str
+    text: str
+    id: str | None
+    at: str | None
+    vault: str
+    path: str | None
+    title: str | None
+    source: str | None
+    actor: str | None
+    superseded: bool
+    replacement: Replacement | None
+    evidence: list[HitEvidence]
+
+
 class RecallSearchReply(TypedDict):
-    items: list[Hit]
+    items: list[SearchHit]
     withheld: list[str]
     semantic: bool
     receipt: str
@@ -3918,7 +3944,7 @@ class _Recall(_Group):
     def search(self, **fields: Unpack[RecallSearchFields]) -> RecallSearchReply:
         """Search your events, your current facts, and your own and your teams' pages, by keyword and by meaning. Name
         people and days as you would aloud ("what did Ada say last Tuesday"). The best results come first, with one
-        result for each page."""
+        result for each page. A result with `superseded` is out of date, and its `replacement` says what holds now."""
         return cast(RecallSearchReply, self._call("recall.search", **fields))
 
     def status(self) -> RecallStatusReply:

@@ -37,7 +37,7 @@ class CommitmentRecorded:
 
 
 class _Finders(NamedTuple):
-    """Whether each kind of caller finds an item by searching."""
+    """Whether an item's passages are current for each kind of caller."""
 
     with_private_access: bool
     without_private_access: bool
@@ -171,7 +171,7 @@ def _get_origin(item: Decision | Commitment) -> index.Origin:
 
 
 def _get_finders(item: Decision | Commitment) -> _Finders:
-    """Return whose search finds an item: theirs for whom it stands, if it says more than its event does."""
+    """Return for whom an item's passages are current: those for whom it stands, if it says more than its event."""
     if item.verbatim or item.choice in ("dismissed", "replaced"):
         return _Finders(with_private_access=False, without_private_access=False)
     if isinstance(item, Commitment):
@@ -180,12 +180,12 @@ def _get_finders(item: Decision | Commitment) -> _Finders:
 
 
 def _add_to_index(db: TenantSession, store_id: str, items: Iterable[Decision | Commitment]) -> None:
-    """Add the passages of those items that are searchable."""
+    """Add the passages of those items that are not dismissed. A passage that is not current is stored as ended."""
     passages = []
     for item in items:
-        finders = _get_finders(item)
-        if not any(finders):
+        if item.choice == "dismissed":
             continue
+        finders = _get_finders(item)
         index_item = index.IndexItem(
             store_id=store_id,
             origin=_get_origin(item),
@@ -197,6 +197,7 @@ def _add_to_index(db: TenantSession, store_id: str, items: Iterable[Decision | C
             shared_until=None if finders.without_private_access else item.recorded_at,
             channel=item.source,
             type=_get_origin(item),
+            has_prose=any(finders),
         )
         passages.extend(index.prepare_passages(index_item))
     index.add_passages(db, store_id, passages)

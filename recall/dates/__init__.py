@@ -20,7 +20,7 @@ ASKS_WHEN = re.compile(r"\b(?:when|how long|(?:what|which) (?:day|date|time|mont
 
 # An earlier row wins. Within a row, the phrase that comes first in the query wins.
 _SEARCH_FORMS = (
-    [grammar.ISO_DAY, grammar.ISO_MONTH],
+    [grammar.ISO_DAY, grammar.ISO_MONTH, grammar.DOTTED_DAY],
     [grammar.DAY_AND_MONTH],
     [grammar.MONTH_AND_DAY],
     [grammar.MONTH_AND_YEAR],

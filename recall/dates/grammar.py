@@ -280,6 +280,7 @@ def _define_form(pattern: str, read: _Reader) -> Form:
 
 ISO_DAY = _define_form(rf"{_YEAR}-(?P<month>\d\d)-(?P<day>\d\d)", _read_day)
 ISO_MONTH = _define_form(rf"{_YEAR}-(?P<month>\d\d)(?!-\d\d\b)", _read_month)
+DOTTED_DAY = _define_form(rf"(?<!\.)(?P<day>\d\d?)\.(?P<month>\d\d?)\.{_YEAR}", _read_day)
 DAY_AND_MONTH = _define_form(rf"{_DAY} (?:of )?{_MONTH}(?:,? ?{_YEAR})?", _read_day)
 MONTH_AND_DAY = _define_form(rf"{_MONTH} (?:the )?{_DAY}(?:,? ?{_YEAR})?", _read_day)
 MONTH_AND_YEAR = _define_form(rf"{_MONTH},? (?:of )?{_YEAR}", _read_month)

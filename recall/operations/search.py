@@ -12,10 +12,11 @@ from policy.call import Call
 from policy.operation import operation
 from policy.resources import own_account, within_folders
 from recall import receipts
+from recall.candidates import build_time_filters
 from recall.index import Origin
 from recall.models import EmbeddingBacklog, Passage
 from recall.read_scope import ReadScope
-from recall.search import Hit, build_time_filters, search
+from recall.results import SearchHit, find_results
 from recall.terms import fold_text
 from recall.vectors.semantic import SemanticSearch
 
@@ -43,7 +44,7 @@ class SearchRequest(Input):
 
 
 class SearchResponse(Output):
-    items: list[Hit]
+    items: list[SearchHit]
     withheld: list[str] = Field(description="Vaults left out because their content may not reach your zone.")
     semantic: bool = Field(description="False if this search used keywords alone.")
     receipt: str
@@ -106,15 +107,15 @@ def search_stores(call: Call, args: SearchRequest) -> SearchResponse:
     """Search your events, your current facts, and your own and your teams' pages, by keyword and by meaning.
 
     Name people and days as you would aloud ("what did Ada say last Tuesday"). The best results come first, with one
-    result for each page.
+    result for each page. A result with `superseded` is out of date, and its `replacement` says what holds now.
     """
     read_scope = ReadScope.for_caller(call, args.scope)
     read_scope = read_scope.where(*_build_filters(args, read_scope))
-    result = search(call, read_scope, args.query, args.limit + _RUNNERS_UP)
+    result = find_results(call, read_scope, args.query, args.limit + _RUNNERS_UP)
     hits = []
     lines = []
     for passage in result.passages[: args.limit]:
-        hits.append(Hit.from_passage(passage, read_scope))
+        hits.append(result.build_hit(passage, read_scope))
         lines.append(receipts.make_line(passage, included=True, why=receipts.REASON_MATCHED))
     for passage in result.passages[args.limit :]:
         lines.append(receipts.make_line(passage, included=False, why="ranked below the limit"))

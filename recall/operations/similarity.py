@@ -60,6 +60,6 @@ def find_closest_labels(call: Call, args: ClosestLabelsRequest) -> Listing[Close
             for event_id, vector in db.exec(query.where(col(Passage.source).in_(batch))):
                 cosines = text_vectors @ np.frombuffer(vector, VECTOR_DTYPE).astype(np.float32)
                 label_cosines, everyday_cosines = np.split(cosines, [len(args.labels)])
-                likeness = label_cosines.max() - everyday_cosines.mean()
+                likeness = (label_cosines.max() - everyday_cosines.mean()) / (1 - index.model.unrelated_cosine)
                 matches.append(ClosestLabel(event=event_id, label=int(label_cosines.argmax()), likeness=likeness))
     return Listing(items=matches)

@@ -12,6 +12,11 @@ from tests.support.server import START
 MARCO_LIST = {"people": ["Marco Ippolito", "Ben Ruiz"], "aliases": {"Marco Ippolito": ["MI", "@mip"]}}
 
 
+def is_replaced(person, value):
+    """Return whether search has one fact with a value, and marks it as superseded."""
+    return [hit["superseded"] for hit in person.search(value) if value in hit["text"]] == [True]
+
+
 def set_desk(caller, subject, value, days_ago):
     """Set a subject's desk from some days ago on, and return the reply."""
     valid_from = (START - timedelta(days=days_ago)).isoformat()
@@ -57,7 +62,7 @@ def test_a_new_value_under_one_spelling_ends_the_old_value_under_another(campus,
     assert set_desk(campus.mia, second, "Oak", days_ago=2)["supersedes"] == old["id"]
     assert values(campus.mia, first) == ["Oak"]
     assert values(campus.mia, second, history=True) == ["Elm", "Oak"]
-    assert campus.mia.search("Elm") == []
+    assert is_replaced(campus.mia, "Elm")
 
 
 @pytest.mark.parametrize(
@@ -121,10 +126,10 @@ def test_a_given_name_stands_for_a_person_only_until_a_namesake_appears(campus):
     set_desk(mia, "Marco", "Oak", days_ago=2)
     [namesake] = meet(mia, "one", "Marco Rossi: Hello.")
     assert values(mia, "Marco Ippolito") == ["Elm"]
-    assert len(mia.search("Elm")) == 1
+    assert [hit["superseded"] for hit in mia.search("Elm")] == [False]
     mia("memory.forget", id=namesake)
     assert values(mia, "Marco Ippolito") == ["Oak"]
-    assert mia.search("Elm") == []
+    assert is_replaced(mia, "Elm")
 
 
 def test_an_address_beside_a_name_or_in_a_fact_is_that_persons(campus):
@@ -144,11 +149,11 @@ def test_an_extracted_alias_joins_facts_and_goes_with_its_source(campus, server)
     assert do_job(mia.agent(), entities=[entity])["accepted"] == 1
     assert values(mia, "Quillfeather") == ["Oak"]
     assert mia("entities.get", name="Bobbie")["name"] == "Roberta Quill"
-    assert mia.search("Elm") == []
+    assert is_replaced(mia, "Elm")
 
     mia("memory.forget", id=turn)
     assert values(mia, "Roberta Quill") == ["Elm"]
-    assert len(mia.search("Elm")) == 1
+    assert [hit["superseded"] for hit in mia.search("Elm")] == [False]
     server.operate("north", "storage.scrub")
     assert not holds(server, "uillfeather")
 
@@ -191,7 +196,7 @@ def test_a_private_alias_changes_nothing_for_a_token_without_private_access(camp
 
     mia("graph.merge", name="@mip", into="Marco Ippolito")
     assert values(agent, "Marco Ippolito") == ["Oak"]
-    assert mia.search("Elm") == []
+    assert is_replaced(mia, "Elm")
     mia.refused("conflict", "graph.merge", name="@mip", into="Marco Ippolito")
 
 

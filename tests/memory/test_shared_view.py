@@ -19,7 +19,7 @@ def observe(agent, query):
     """Return all that an agent is told about a subject."""
     seen = {operation: agent(operation, **fields) for operation, fields in READS.items()}
     seen["history"] = agent("facts.list", history=True)
-    seen["search"] = [(hit["origin"], hit["text"]) for hit in agent("recall.search", query=query)["items"]]
+    seen["search"] = agent.search(query)
     seen["context"] = agent("context.get", prompt=query)["text"]
     seen["page"] = agent("pages.get", vault="me", path="generated/facts.md")["content"]
     return seen
@@ -72,7 +72,7 @@ def test_a_private_decision_replaces_a_shared_one_only_for_those_who_may_read_it
     meet(mia, "catch-up", "Ada Okafor: Between us, tansy stays another year.", private=True)
     do_job(reader, decisions=[{"text": "Tansy is kept.", "quotes": ["tansy stays"], "replaces": first["id"]}])
     assert statuses(mia, "decisions.list") == ["replaced", "current"]
-    assert not mia("recall.search", query="supplier agreement")["items"]
+    assert mia.search("supplier agreement")[0]["text"] == "Tansy is kept."
     assert observe(agent, "supplier agreement") == before
 
 

@@ -154,3 +154,30 @@ def test_a_tag_selects_every_passage_of_its_page_and_no_other_page(campus):
     [hit] = campus.mia.search("kestrel", tag="racks")
     assert hit["path"] == "tagged.md"
     assert "kestrel" in hit["text"]
+
+
+def test_a_page_with_the_query_as_its_title_or_alias_comes_first(campus):
+    filler = "Plain words fill this page. " * 25
+    campus.mia("pages.put", vault="me", path="Leases.md", content=f"---\naliases: [Rentals]\n---\n{filler}")
+    campus.mia("pages.put", vault="me", path="Old leases and rentals.md", content="Leases, leases, rentals, rentals.")
+    assert search(campus.mia, "leases")[0] == "Leases.md"
+    assert search(campus.mia, '"Rentals"')[0] == "Leases.md"
+    assert search(campus.mia, "lease")[0] == "Old leases and rentals.md"
+
+
+def test_comments_and_diagrams_are_searched_but_not_shown(campus):
+    diagram = "```mermaid\ngraph TD\n" + "  kestrel --> plover\n\n" * 100 + "```"
+    content = f"The gateway routes calls. %% reword this %%\n\n{diagram}\n\n<!-- heron -->It never sleeps.\n"
+    campus.mia("pages.put", vault="me", path="Gateway.md", content=content)
+    for query in ("gateway", "kestrel", "heron"):
+        [hit] = campus.mia.search(query, scope=["me"])
+        assert hit["text"] == "The gateway routes calls. \n\nIt never sleeps."
+
+
+def test_short_messages_that_share_out_the_querys_words_beat_ones_that_repeat_a_word(campus):
+    record(campus.mia, "the kiln", "it cracked", "my vase", session="together")
+    record(campus.mia, "the kiln", "the kiln", "the kiln", session="repeated")
+    record(campus.mia, *["it cracked"] * 3, session="repeated again")
+    record(campus.mia, *["my vase"] * 3, session="and again")
+    together = {event["id"] for event in campus.mia.listed("memory.list", session="together")}
+    assert {hit["id"] for hit in campus.mia.search("kiln cracked vase", limit=3)} == together

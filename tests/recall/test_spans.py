@@ -1,4 +1,6 @@
-from recall.spans import split_into_spans
+import pytest
+
+from recall.spans import Span, split_into_spans, split_page
 
 FILLER = "A sentence of some length. " * 10
 
@@ -16,3 +18,17 @@ def test_a_long_section_is_cut_between_words_and_loses_nothing():
         assert "".join(spans).replace(" ", "") == text.replace(" ", "")
         for span in spans:
             assert span.endswith((".", "。"))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Write `%%` twice, as `%%`.",
+        "```sql\nLIKE '%%a%%'\n```",
+        "100%% sure",
+        "````\n```mermaid\nA\n```\n````",
+        "a <!-- b",
+    ],
+)
+def test_comment_marks_in_code_or_without_an_end_are_text(text):
+    assert split_page(text) == [Span(text)]

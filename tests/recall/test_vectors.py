@@ -20,6 +20,7 @@ from tests.support.models import DEFAULT, model_folder, settle, until
 from tests.support.server import Server
 
 NOTES = ["My dentist appointment is on the ninth", "The printer on floor two jams", "Bought a bicycle for commuting"]
+MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 pytestmark = pytest.mark.filterwarnings("ignore:Api key is used with an insecure connection")
 
 
@@ -272,3 +273,33 @@ def test_replicas_search_what_one_worker_embeds_and_recover_when_qdrant_returns_
     mia("me.erase", email=mia.email)
     left_in_qdrant = index.find_nearest(rows["embeddings"][0]["vector"], store_ids, None, 100, -1)
     assert left_in_qdrant.keys() == {row["passage_id"] for row in mia.server.rows()["embeddings"]}
+
+
+@pytest.mark.parametrize("kind", ["sqlite-edge"])
+def test_nonsense_matches_nothing_and_a_speakers_own_answer_beats_a_greeting(campus):
+    answer = "I commute by bicycle these days."
+    record(campus.mia, ["Hello Ada!", "Thanks, Ada.", "Bye, Ada!"], actor="Ben Ruiz")
+    record(campus.mia, ["Good morning.", answer, "Ada here.", "See you."], actor="Ada Okafor")
+    settle(campus.mia)
+    assert search(campus.mia, "How does Ada travel to the office?", scope=["me"])[0] == answer
+    for nonsense in ("xyzzy", "qwxz plmk", "flurble wibbet snork"):
+        assert search(campus.mia, nonsense) == []
+
+
+@pytest.mark.slow
+@pytest.mark.thorough
+@pytest.mark.parametrize("kind", ["sqlite-edge"])
+def test_a_multilingual_model_finds_notes_across_languages(snapshot, start):
+    model_folder(MULTILINGUAL)
+    mia = snapshot.campus.on(start(embedding_model=MULTILINGUAL)).mia
+    notes_by_query = {
+        "dentist appointment": "Am Neunten muss ich zum Zahnarzt.",
+        "l'imprimante est en panne": "Принтер на втором этаже сломался.",
+        "自転車を買った": "Compré una bicicleta para ir al trabajo.",
+        "когда собрание по бюджету": "预算会议改到星期四了。",
+    }
+    record(mia, notes_by_query.values())
+    settle(mia)
+    for query, text in notes_by_query.items():
+        assert search(mia, query)[0] == text
+    assert search(mia, "quantum chromodynamics") == []

@@ -8,7 +8,7 @@ from typing import Any
 import click
 
 from quadrangle import full_export, markdown_export, page_edits, terminal
-from quadrangle.api import Hit
+from quadrangle.api import SearchHit
 from quadrangle.cli.items import format_commitment, format_decision
 from quadrangle.cli.output import Command, get_output_options, print_result
 from quadrangle.cli.periods import since_option, until_option
@@ -62,11 +62,11 @@ def search(words: tuple[str, ...], scope: tuple[str, ...], **filters: Any) -> No
     client = Client.from_environment()
     reply = client.recall.search(query=" ".join(words), scope=list(scope) or None, **filters)
     hits = [] if get_output_options().as_json else reply["items"]
-    text = "\n".join(_format_hit(client, hit) for hit in hits) or "Nothing found."
+    text = "\n".join(_format_hit(client, hit) for hit in hits) or "Nothing matches."
     print_result(reply, _append_withheld_notice(text, reply["withheld"]))
 
 
-def _format_hit(client: Client, hit: Hit) -> str:
+def _format_hit(client: Client, hit: SearchHit) -> str:
     """Return a search hit as where it comes from and an excerpt, or as an extracted item with its status and quote."""
     agent = None
     with suppress_error_codes("not_found"):
@@ -85,7 +85,10 @@ def _format_hit(client: Client, hit: Hit) -> str:
     excerpt = collapse_whitespace(hit["text"])
     if len(excerpt) > _MAX_EXCERPT_CHARACTERS:
         excerpt = f"{excerpt[:_MAX_EXCERPT_CHARACTERS]}..."
-    return f"{heading}\n    {excerpt}"
+    if not hit["superseded"]:
+        return f"{heading}\n    {excerpt}"
+    replacement = f" by: {collapse_whitespace(hit['replacement']['text'])}" if hit["replacement"] else "."
+    return f"{heading}\n    {excerpt}\n    Replaced{replacement[:_MAX_EXCERPT_CHARACTERS]}"
 
 
 @click.command(cls=Command)
