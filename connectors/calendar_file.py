@@ -22,20 +22,20 @@ class ParsedCalendar:
     unreadable_count: int
 
 
-def parse(content: bytes, encoding: str, time_zone: str) -> ParsedCalendar:
+def parse(content: bytes, encoding: str, time_zone: str, owner_address: str) -> ParsedCalendar:
     """Parse a calendar by running this module as a child process.
 
     Raise `subprocess.TimeoutExpired` if the child takes too long, and `subprocess.CalledProcessError` if it fails.
     """
-    command = [sys.executable, "-P", "-m", __name__, encoding, time_zone]
+    command = [sys.executable, "-P", "-m", __name__, encoding, time_zone, owner_address]
     child = subprocess.run(command, input=content, capture_output=True, timeout=TIMEOUT_SECONDS, check=True)
     return ParsedCalendar(**json.loads(child.stdout))
 
 
-def _main(encoding: str, time_zone: str) -> None:
+def _main(encoding: str, time_zone: str, owner_address: str) -> None:
     """Read a calendar from standard input, and write the fields of a `ParsedCalendar` to standard output as JSON."""
     options = ImportOptions(encoding=encoding, private=None, time_zone=ZoneInfo(time_zone))
-    reader = CalendarReader(options, ())
+    reader = CalendarReader(options, (), owner_address)
     events = []
     unreadable_count = 0
     for record in reader.read(sys.stdin.buffer.read(), "", datetime.now(UTC)):

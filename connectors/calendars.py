@@ -77,7 +77,7 @@ def _parse_reply(run: SyncRun, reply: Reply) -> ParsedCalendar:
     charset = _CHARSET.search(reply.headers.get("content-type", ""))
     encoding = charset[1] if charset else "utf-8"
     try:
-        return calendar_file.parse(reply.content, encoding, str(run.call.caller.time_zone))
+        return calendar_file.parse(reply.content, encoding, str(run.call.caller.time_zone), run.call.caller.email)
     except subprocess.TimeoutExpired:
         message = f"Working out the calendar's repeating events took more than {calendar_file.TIMEOUT_SECONDS} seconds."
         raise ConnectorError(message) from None
@@ -112,8 +112,8 @@ def _remove_missing_events(run: SyncRun, current_keys: Collection[str]) -> None:
 
 
 def _compute_version(event: _Event) -> str:
-    """Return a hash that changes when the event's text or privacy changes."""
-    return digest(event["text"], event["private"])
+    """Return a hash that changes when the event's text, its privacy or the owner's reply changes."""
+    return digest(event["text"], event["private"], event["data"].get("declined"))
 
 
 def _build_document(run: SyncRun, event: _Event) -> Document:

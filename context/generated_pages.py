@@ -14,14 +14,14 @@ from context.commitments_page import render_commitments
 from context.formatting import collapse_whitespace, format_day
 from context.markdown import format_journal_link, format_list_item, render_header
 from core.database import TenantSession
-from memory import facts, log, timeline
+from memory import appointments, facts, log, timeline
 from memory.evidence import is_mere_repeat
 from memory.graph.nodes import Node, match_passages
 from memory.graph.reader import GraphReader, rank_edges
 from memory.models import Event, Fact, Stub
 from memory.operations.decisions import DecisionEntry
 from policy.call import Call
-from recall import dates
+from recall import dates, series
 from recall.models import Passage
 from recall.read_scope import ReadScope
 from recall.terms import content_terms
@@ -77,6 +77,7 @@ def list_pages(listing: GeneratedPageListing) -> None:
     names = ["commitments", "decisions", "facts"]
     with call.read() as db:
         event_times = log.select_visible_events(call.caller).with_only_columns(col(Event.at)).distinct()
+        event_times = event_times.where(appointments.match_history(call.store.id, call.now))
         for at in db.exec(event_times):  # type: ignore[call-overload]
             names.append(f"journal/{format_day(at, call.caller.time_zone)}")
         for file_name in _load_stub_subjects(call, db):
@@ -208,7 +209,7 @@ def _render_stub(call: Call, db: TenantSession, file_name: str) -> Iterator[str]
         return
     node = subject.node
     scope = ReadScope.for_caller(call)
-    query = select(Passage).where(match_passages(scope, node), scope.unindexed_condition)
+    query = select(Passage).where(match_passages(scope, node), series.IS_OUTSIDE_CALENDAR, scope.unindexed_condition)
     passages = db.exec(query.order_by(col(Passage.at).desc().nulls_last()).limit(_MAX_STUB_MENTIONS)).all()
 
     yield from render_header(collapse_whitespace(node.name), passages)

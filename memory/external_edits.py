@@ -6,7 +6,7 @@ from core.database import TenantSession
 from memory import forgetting
 from memory.deletion_plan import EventEdit, plan_deletion
 from memory.keys import KeyBatch
-from memory.log import EventRow
+from memory.log import EventRow, get_data_field
 from memory.models import Event
 from memory.privacy_changes import KEPT_SHARED
 from policy.call import Call
@@ -44,7 +44,7 @@ def _apply_to_keys(call: Call, keys: Sequence[str], latest: Mapping[str, EventRo
             continue
         if event.privacy_choice == KEPT_SHARED:
             latest[key].private = is_private(latest[key].text)
-        if latest[key].text != event.text or _becomes_private(event, latest[key]):
+        if _has_changed(event, latest[key]):
             edits.append(EventEdit(event, latest[key]))
     if not deleted and not edits:
         return
@@ -67,6 +67,8 @@ def _load_events(db: TenantSession, key_batch: KeyBatch, keys: Sequence[str]) ->
     return events
 
 
-def _becomes_private(event: Event, new_version: EventRow) -> bool:
-    """Return whether the new version is private while the stored event is not."""
-    return new_version.private and not event.private
+def _has_changed(event: Event, new_version: EventRow) -> bool:
+    """Return whether the new version has another text, has become private, or has been declined or accepted."""
+    if new_version.text != event.text or (new_version.private and not event.private):
+        return True
+    return bool(get_data_field(new_version, "declined") != get_data_field(event, "declined"))

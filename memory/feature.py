@@ -1,7 +1,7 @@
 """The memory feature: its operations, the export and erasure of its tables, and its domain event handlers."""
 
 from core.models import TableDataPolicy
-from memory import fact_subjects, lineage, name_upkeep, revocations
+from memory import appointments, fact_subjects, lineage, name_upkeep, revocations
 from memory.models import (
     Alias,
     Blob,
@@ -41,6 +41,7 @@ from policy.changes import ChangeInterrupted
 from policy.feature import Feature, collect_operations
 from recall.index import IndexRebuild, NamesRebuild, NamesRebuilt
 from recall.lineage import LineageLookup
+from recall.series import OccurrenceRequest
 
 FEATURE = Feature(
     operations=collect_operations(
@@ -82,6 +83,7 @@ FEATURE = Feature(
     replays={revocations.Forgetting: revocations.replay_forgetting, Hiding: revocations.replay_hiding},
     event_handlers={
         ChangeInterrupted: maintenance.finish_change,
+        OccurrenceRequest: appointments.choose_occurrences,
         IndexRebuild: maintenance.rebuild_passages,
         NamesRebuild: maintenance.rebuild_names,
         NamesRebuilt: name_upkeep.follow_rebuilt_names,

@@ -11,7 +11,7 @@ from sqlmodel import col
 from core.database import TenantSession
 from core.schemas import Output
 from policy.call import Call
-from recall import cues, dates, ranking
+from recall import cues, dates, ranking, series
 from recall.candidates import CandidateFinder
 from recall.models import Passage
 from recall.ranking import Candidate, Matches, ParsedQuery, Period
@@ -73,6 +73,15 @@ class SearchResult:
 
 
 def search(call: Call, read_scope: ReadScope, query: str, limit: int) -> SearchResult:
+    """Search a scope. If a calendar matches, search again with one occurrence of each series, so that none crowds."""
+    result = _search_passages(call, read_scope, query, limit)
+    if not series.has_calendar_entry(result.passages):
+        return result
+    occurrence_scope = series.narrow_to_occurrences(call, read_scope, query, _parse_query(call, query).period)
+    return _search_passages(call, occurrence_scope, query, limit)
+
+
+def _search_passages(call: Call, read_scope: ReadScope, query: str, limit: int) -> SearchResult:
     """Return the best passage of each of the `limit` items in the scope that match a query best.
 
     If the scope includes what has ended, there are more passages, since the caller will leave some of them out.

@@ -1615,6 +1615,7 @@ class MemoryListFields(TypedDict):
     session: NotRequired[str | None]
     type: NotRequired[str | None]
     newest_first: NotRequired[bool]
+    calendar: NotRequired[Literal["all", "past", "planned"]]
 
 
 class MemoryMakePrivateReply(TypedDict):

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from datetime import datetime
-from typing import Any
+from typing import Any, Literal
 
 from pydantic import Field
 
@@ -11,7 +11,7 @@ from core import limits
 from core.database import TenantSession
 from core.paging import Listing, PageRequest, fetch_page
 from core.schemas import ById, Input, Output, Timestamp
-from memory import log
+from memory import appointments, log
 from memory.indexing import index_new_events
 from memory.intake import Label, NewEvent, announce_events, build_redacted_rows, check_sizes, is_marked_private
 from memory.keys import KeyBatch
@@ -60,6 +60,11 @@ class EventFilter(PageRequest):
     session: Label | None = None
     type: Label | None = None
     newest_first: bool = False
+    calendar: Literal["all", "past", "planned"] = Field(
+        default="all",
+        description="`past` leaves out appointments that are yet to begin, cancelled or declined. `planned` lists only "
+        "appointments, without those that are cancelled or declined.",
+    )
 
 
 class StoredEvent(Output):
@@ -149,6 +154,10 @@ def list_events(call: Call, args: EventFilter) -> Listing[StoredEvent]:
     )
     if args.type:
         query = query.where(Event.type == args.type)
+    if args.calendar == "past":
+        query = query.where(appointments.match_history(call.store.id, call.now))
+    elif args.calendar == "planned":
+        query = query.where(appointments.match_planned(call.store.id))
     with call.read() as db:
         events, next_cursor = fetch_page(db, query, [Event.at, Event.position], args, descending=args.newest_first)
     return Listing(items=[StoredEvent.model_validate(event) for event in events], next=next_cursor)

@@ -22,6 +22,7 @@ from service.web.request_context import Context
 router = APIRouter()
 
 _ITEMS_PER_PAGE = 50
+_MAX_UPCOMING = 10
 _MAX_SEARCH_RESULTS = 20
 _MAX_EVIDENCE_SHOWN = 50
 _SEARCH_FILTERS = ("origin", "source", "type", "tag", "folder", "vault", "from", "to")
@@ -54,12 +55,23 @@ def show_search(context: Context, q: str = "", vault: str = "") -> Response:
 
 @router.get("/memory")
 def show_timeline(context: Context, after: str | None = None) -> Response:
-    """Show the Timeline: the person's events, newest first, filtered by source and by days."""
+    """Show the Timeline: the person's events, newest first, filtered by source and by days.
+
+    Without a filter it shows only the past of a calendar. With one it shows all that "Forget all that match" would.
+    """
     source = context.query.get("source") or None
     since, until = context.parse_day_range("from", "to")
     events = context.call(
-        list_events, source=source, since=since, until=until, newest_first=True, limit=_ITEMS_PER_PAGE, cursor=after
+        list_events,
+        source=source,
+        since=since,
+        until=until,
+        calendar="all" if source or since or until else "past",
+        newest_first=True,
+        limit=_ITEMS_PER_PAGE,
+        cursor=after,
     )
+    upcoming = context.call(list_events, calendar="planned", since=context.runtime.clock(), limit=_MAX_UPCOMING).items
     # The "Forget all that match" form carries the filters as hidden fields.
     filters = {}
     if source:
@@ -68,7 +80,7 @@ def show_timeline(context: Context, after: str | None = None) -> Response:
         filters["since"] = since.isoformat()
     if until:
         filters["until"] = until.isoformat()
-    return context.render("timeline.html", events=events, filters=filters)
+    return context.render("timeline.html", events=events, filters=filters, upcoming=upcoming)
 
 
 @router.post("/memory")

@@ -57,3 +57,16 @@ def test_details_and_privacy_follow_and_an_appointment_stays_while_any_calendar_
 def test_a_calendar_that_takes_too_long_is_given_up(web, monkeypatch):
     monkeypatch.setattr("connectors.calendar_file.TIMEOUT_SECONDS", 0.01)
     assert "took more than" in web.fetch("calendar", build_calendar())["failure"]
+
+
+def test_declining_an_appointment_marks_it_and_accepting_it_again_removes_the_mark(web):
+    def fetch_with_reply(reply):
+        """Sync a calendar in which Mia has given this reply, and return the appointment's data."""
+        attendee = f"ATTENDEE;PARTSTAT={reply}:mailto:{web.mia.email}\r\nDURATION"
+        web.fetch("calendar", build_calendar(("Budget", "20300311T130000Z")).replace("DURATION", attendee))
+        [appointment] = web.mia.listed("memory.list")
+        return appointment["data"]
+
+    assert "declined" not in fetch_with_reply("ACCEPTED")
+    assert fetch_with_reply("DECLINED")["declined"] is True
+    assert "declined" not in fetch_with_reply("ACCEPTED")

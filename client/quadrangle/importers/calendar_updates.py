@@ -1,7 +1,9 @@
 """Reconciles one file's version of a calendar series with the events that memory already has of that series.
 
-Memory is append-only, so an occurrence that a file drops, moves or renames gets a `cancellation` event.
+Memory is append-only, so an occurrence that a file drops or changes gets a `cancellation` event.
 """
+
+from collections.abc import Collection, Mapping
 
 from quadrangle.events import Event
 
@@ -29,12 +31,10 @@ def reconcile_series(
             return False
         return covered_occurrences is None or occurrence in covered_occurrences
 
-    known_keys = {event["key"] for event in known_events}
+    known_by_key = {event["key"]: event for event in known_events}
     cancelled_keys = {event["data"].get("cancels") for event in known_events}
     for appointment in filter(revision_decides, appointments):
-        # An appointment that comes back after its cancellation needs a new key, or the server would ignore it.
-        while appointment["key"] in cancelled_keys:
-            appointment["key"] += "+"
+        _choose_key(appointment, known_by_key, cancelled_keys)
     current_keys = {appointment["key"] for appointment in appointments}
     cancellations = []
     for event in known_events:
@@ -42,7 +42,7 @@ def reconcile_series(
             cancellations.append(_build_cancellation(event))
     events_to_send = []
     for event in [*appointments, *cancellations]:
-        is_known = event["key"] in known_keys
+        is_known = event["key"] in known_by_key
         if not (is_known or revision_decides(event)):
             continue
         event["data"].update(revision=revision, whole=covered_occurrences is None)
@@ -50,6 +50,30 @@ def reconcile_series(
         if not is_known:
             known_events.append(event)
     return events_to_send
+
+
+def _choose_key(appointment: Event, known_by_key: Mapping[str, Event], cancelled_keys: Collection[str]) -> None:
+    """Give an appointment that has changed, or has come back after its cancellation, a key that the server will accept.
+
+    The new version of a private appointment is private.
+    """
+    while True:
+        known = known_by_key.get(appointment["key"])
+        if appointment["key"] not in cancelled_keys and (known is None or _has_same_details(known, appointment)):
+            return
+        if known and known["private"]:
+            appointment["private"] = True
+        appointment["key"] += "+"
+
+
+def _has_same_details(known: Event, appointment: Event) -> bool:
+    """Return whether a stored appointment has the text and the owner's reply that a file gives it.
+
+    The server removes secrets from a text, so `details` holds a hash of the text as it was sent.
+    """
+    if known["data"].get("declined") != appointment["data"].get("declined"):
+        return False
+    return bool(known["text"] == appointment["text"] or known["data"].get("details") == appointment["data"]["details"])
 
 
 def _build_cancellation(appointment: Event) -> Event:

@@ -39,6 +39,8 @@ _MAX_DESCRIPTION_CHARACTERS = 20_000
 _MAX_LOCATION_TITLE_CHARACTERS = 60
 _REFUSED_FREQUENCIES = {"SECONDLY", "MINUTELY"}
 _ABSENT_STATUSES = ("DECLINED", "DELEGATED")
+# A calendar that is published without its attendees can show a reply only in the title.
+_DECLINED_TITLE_PREFIX = "Declined: "
 _HTML_TAG = re.compile(r"<(?:br|p|a|b|div)\b[^<>]*>")
 _SKIPPED_COMPONENT = Notice("Tasks and journal entries left out")
 
@@ -46,15 +48,17 @@ _SKIPPED_COMPONENT = Notice("Tasks and journal entries left out")
 def read_calendar(path: Path, job: ImportJob) -> Iterator[Record]:
     """Yield the appointments and cancellations that a calendar file adds to the person's memory."""
     if "calendar" not in job.cache:
-        job.cache["calendar"] = CalendarReader(job, job.client.items("memory.list", source="calendar", limit=1000))
+        stored_events = job.client.items("memory.list", source="calendar", limit=1000)
+        job.cache["calendar"] = CalendarReader(job, stored_events, owner_address=job.client.call("me.get")["email"])
     yield from job.cache["calendar"].read(path.read_bytes(), str(path), get_modified_time(path))
 
 
 class CalendarReader:
     """A reader of calendars that knows each series' stored events, and adds to them whatever it reads."""
 
-    def __init__(self, options: ImportOptions, stored_events: Iterable[Event]) -> None:
+    def __init__(self, options: ImportOptions, stored_events: Iterable[Event], owner_address: str) -> None:
         self._options = options
+        self._owner_address = owner_address
         self._events_by_series = defaultdict[str, list[Event]](list)
         for event in stored_events:
             series = (event["data"] or {}).get("series")
@@ -109,9 +113,15 @@ class CalendarReader:
         if self._options.private is None and known_events and all(event["private"] for event in known_events):
             private = True
         appointments = []
+        # Google names a person's main calendar after their address, which may not be the address that they have here.
+        own_addresses = [self._owner_address, str(calendar.get("X-WR-CALNAME", ""))]
         if str(calendar.get("METHOD")).upper() != "CANCEL":
             for occurrence in _expand_occurrences(calendar, entries, self._options):
-                appointments.append(_build_appointment(uid, occurrence, self._options, private=private))
+                appointment = _build_appointment(uid, occurrence, self._options, private=private)
+                if _is_declined(occurrence, own_addresses):
+                    appointment["data"]["declined"] = True
+                appointment["data"]["details"] = digest(appointment["text"])
+                appointments.append(appointment)
         covered_occurrences = None
         if all("RECURRENCE-ID" in entry for entry in entries):
             covered_occurrences = {str(_normalize_time(entry.decoded("RECURRENCE-ID"))) for entry in entries}
@@ -227,6 +237,15 @@ def _explain_series_privacy(entries: list[Component], options: ImportOptions) ->
     if options.private is not None:
         return None
     return next(filter(None, map(_explain_privacy, entries)), None)
+
+
+def _is_declined(occurrence: Component, own_addresses: list[str]) -> bool:
+    """Return whether the owner has declined an occurrence. The first of their addresses that is invited decides."""
+    replies = {_get_address(person).lower(): person.params.get("PARTSTAT") for person in _list_attendees(occurrence)}
+    for address in own_addresses:
+        if address and address.lower() in replies:
+            return str(replies[address.lower()]).upper() == "DECLINED"
+    return str(occurrence.get("SUMMARY", "")).startswith(_DECLINED_TITLE_PREFIX)
 
 
 def _format_appointment(occurrence: Component, title: str, names: list[str]) -> str:

@@ -89,3 +89,33 @@ def test_two_files_that_define_a_zone_of_one_name_each_keep_their_own(run_import
         (home / f"{name}.ics").write_text(f"BEGIN:VCALENDAR\n{definition}\n{entry}\nEND:VCALENDAR\n")
         run_import("calendar", home / f"{name}.ics")
     assert [event["at"][11:16] for event in campus.mia.listed("memory.list")] == ["12:00", "21:00"]
+
+
+def invite(address, reply):
+    """Return a meeting of three to which one address has given this reply, and which somebody else has declined."""
+    others = "ORGANIZER:mailto:a@example.edu\nATTENDEE;PARTSTAT=DECLINED:mailto:b@example.edu\n"
+    return f"UID:one\nSUMMARY:Review\nDTSTART:20300320T100000Z\n{others}ATTENDEE;PARTSTAT={reply}:mailto:{address}\n"
+
+
+def test_only_the_owners_own_reply_marks_a_meeting_as_declined(campus, run_import, home):
+    address = campus.mia.email.upper()
+    run_import("calendar", write_calendar(home / "a.ics", invite(address, "ACCEPTED")))
+    run_import("calendar", write_calendar(home / "b.ics", invite(address, "DECLINED") + "SEQUENCE:1\n"))
+    accepted, declined = campus.mia.listed("memory.list", type="appointment")
+    assert "declined" not in accepted["data"]
+    assert declined["data"]["declined"] is True
+
+
+def test_a_changed_room_replaces_the_old_one_once_even_if_the_text_had_a_secret(campus, run_import, home):
+    def import_version(number, room):
+        """Import a version of the meeting, and return how many events were stored."""
+        entry = f"UID:one\nSUMMARY:Review\nSEQUENCE:{number}\nDTSTART:20300320T100000Z\nLOCATION:{room}\n"
+        entry += "DESCRIPTION:password: Xk29-fictional-Qz7\n"
+        return run_import("calendar", write_calendar(home / f"{number}.ics", entry))["stored"]
+
+    import_version(0, "Larch 1")
+    assert import_version(1, "Elm 2") == 2
+    assert import_version(1, "Elm 2") == 0
+    assert import_version(0, "Larch 1") == 0
+    [hit] = campus.mia("recall.search", query="Review", scope=["me"])["items"]
+    assert "Elm 2" in hit["text"]
