@@ -15,7 +15,7 @@ from tenancy.models import Organization
 
 # Storing a signal holds this lock shared and a release holds it exclusively, so no signal lands in a closed period.
 RELEASE_LOCK = "releases"
-# No signal is matched this close to a period's end, so that a person has time to review it and strike it.
+# What is matched this close to a period's end counts toward the next, so that a person has time to strike it.
 REVIEW_WINDOW = timedelta(days=1)
 # Any 364 days hold the ends of 52 weeks, and of at most 12 months.
 _BUDGET_YEAR = timedelta(weeks=52)
@@ -62,6 +62,13 @@ class Ledger:
         """Return the period that a new signal counts toward: the present one, or the next after an early release."""
         present_period = Period.containing(now, self.cadence)
         return max(present_period, self._first_unreleased_period, key=lambda period: period.start)
+
+    def matching_period(self, now: datetime) -> Period:
+        """Return the period that a matched signal counts toward: the open one or, on its last day, the next."""
+        open_period = self.open_period(now)
+        if now < open_period.end - REVIEW_WINDOW:
+            return open_period
+        return Period.containing(open_period.end, self.cadence)
 
     def counts_from(self, now: datetime) -> datetime:
         """Return the time from which events may be matched for the open period. Earlier ones have had their release."""

@@ -37,7 +37,10 @@ class Suggestion(TenantTable, table=True):
 
 
 class Consent(TenantTable, table=True):
-    """A person's latest answer to whether their signals may be counted, and when they gave it."""
+    """A person's latest answer to whether their signals may be counted, and when they gave it.
+
+    `matches_from` is the time of the oldest events that the routine still matches. It is None until the first match.
+    """
 
     __tablename__ = "consents"
     watch: ClassVar[Watch] = Watch(columns=("at", "signals"), inserts=True)
@@ -45,6 +48,7 @@ class Consent(TenantTable, table=True):
     person_id: str = Field(primary_key=True, foreign_key="people.id")
     at: datetime
     signals: bool = True
+    matches_from: datetime | None = None
 
 
 class StruckTopic(TenantTable, table=True):

@@ -18,7 +18,7 @@ from policy.call import Call
 from policy.caller import Delegate
 from recall.citations import Source
 
-JobKind = Literal["extract", "summarize", "revise"]
+JobKind = Literal["extract", "summarize", "revise", "analyze"]
 
 
 class Refusal(Output):

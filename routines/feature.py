@@ -1,25 +1,32 @@
 """The operations, tables, event handlers and background jobs that routines add to the service."""
 
 from core.models import TableDataPolicy
+from llm.jobs import JobTypeListing
 from memory.provenance import SourcesLost, SourcesMadePrivate, SourcesShared
 from policy.feature import Feature, collect_operations
 from routines import learned_guidance, retraction, revocations, schedules
-from routines.models import Brief, GuidanceLine, Routine, Run
-from routines.operations import deliveries, drafting, guidance, inbox, jobs, management, mentions, moves, status
+from routines.model_jobs import job_types
+from routines.models import Brief, GuidanceLine, MeetingArrival, Remark, Routine, Run
+from routines.operations import deliveries, drafting, guidance, inbox, jobs, management, mentions, moves, status, topics
 from tenancy.events import StoreDropped
 from vaults.generated import GeneratedPageListing, GeneratedPageRequest
 from vaults.vault import CommitLanded
 
 FEATURE = Feature(
-    operations=collect_operations(status, management, inbox, jobs, deliveries, drafting, guidance, mentions, moves),
+    operations=collect_operations(
+        status, management, inbox, jobs, deliveries, drafting, guidance, mentions, moves, topics
+    ),
     data_policies=[
         TableDataPolicy(Routine, person_column="person_id"),
         TableDataPolicy(Run, person_column="person_id"),
         TableDataPolicy(GuidanceLine, person_column="person_id"),
+        TableDataPolicy(Remark, person_column="person_id"),
+        TableDataPolicy(MeetingArrival, person_column="person_id"),
         # A brief may quote a team that its owner has since left, so briefs are not exported. Only inbox.list has them.
         TableDataPolicy(Brief, person_column="person_id", skip_export=True),
     ],
     event_handlers={
+        JobTypeListing: job_types.list_job_types,
         SourcesLost: retraction.retract_lost_sources,
         SourcesMadePrivate: retraction.hide_private_sources,
         SourcesShared: retraction.share_again,

@@ -144,3 +144,37 @@ class GuidanceLine(TenantTable, table=True):
     text: str | None
     at: datetime
     private: bool = False
+
+
+class Remark(TenantTable, table=True):
+    """An event in a consenting person's own words, and the one period toward which it counts.
+
+    Attributes:
+        topics: The kind and the name of each topic that the event raises. They are cleared after the release.
+        read_by_model: Whether a model chose the topics. The rules then leave them alone.
+    """
+
+    __tablename__ = "remarks"
+
+    event_id: str = Field(primary_key=True, foreign_key="events.id", ondelete="CASCADE")
+    person_id: str = Field(foreign_key="people.id", index=True)
+    period: str
+    topics: list[list[str]] = Field(sa_type=JSON)
+    read_by_model: bool = False
+
+
+class MeetingArrival(TenantTable, table=True):
+    """One write of a meeting's turns, known by the first of those turns.
+
+    Attributes:
+        wait_until: Until when the debrief waits for the operator's model to read the meeting.
+        run_id: The id of the run that debriefs the meeting, or None while the meeting waits for one.
+    """
+
+    __tablename__ = "meeting_arrivals"
+
+    event_id: str = Field(primary_key=True, foreign_key="events.id", ondelete="CASCADE")
+    person_id: str = Field(foreign_key="people.id", index=True)
+    at: datetime
+    wait_until: datetime
+    run_id: str | None = Field(default=None, index=True)

@@ -4,14 +4,12 @@ from collections import defaultdict
 from collections.abc import Iterable
 
 from sqlalchemy import ColumnElement
-from sqlmodel import col, delete, or_, select, update
+from sqlmodel import col, or_, select, update
 
-from aggregation.models import Signal
 from core.database import TenantSession, in_batches
 from memory import log, privacy, provenance
-from memory.models import Event
 from memory.provenance import BRIEF, GUIDANCE, Dependent, SourcesLost, SourcesMadePrivate, SourcesShared
-from routines import brief_sources, learned_guidance
+from routines import brief_sources, learned_guidance, remarks
 from routines.models import Brief, GuidanceLine, Run
 from tenancy.events import StoreDropped
 from tenancy.models import Team
@@ -38,7 +36,7 @@ def retract_lost_sources(event: SourcesLost) -> None:
     _remove_brief_parts(db, lost_parts)
 
     _tell_unfinished_runs(db, set(event.reworded_ids) - moved_ids, col(Run.person_id) == person_id)
-    _withdraw_signals(db, person_id, event.deleted_events)
+    remarks.withdraw_topics(db, person_id, event.reworded_ids)
 
 
 def retract_purged_sources(event: CommitLanded) -> None:
@@ -63,7 +61,7 @@ def hide_private_sources(event: SourcesMadePrivate) -> None:
         db.exec(shared_briefs.values(private=True, inherits_privacy=True))
     for batch in in_batches(provenance.list_ids(event.dependents, GUIDANCE)):
         db.exec(update(GuidanceLine).where(col(GuidanceLine.id).in_(batch)).values(private=True))
-    _withdraw_signals(db, event.call.store.id, log.load_events(db, event.source_ids).values())
+    remarks.withdraw_topics(db, event.call.store.id, event.source_ids)
 
 
 def share_again(event: SourcesShared) -> None:
@@ -110,12 +108,3 @@ def _tell_unfinished_runs(db: TenantSession, reworded_ids: set[str], is_concerne
         return
     for run in db.exec(select(Run).where(is_concerned, Run.outcome == "waiting")).all():
         run.reworded_ids = sorted(reworded_ids.union(run.reworded_ids or ()))
-
-
-def _withdraw_signals(db: TenantSession, person_id: str, hidden_events: Iterable[Event]) -> None:
-    """Delete the signals that a routine matched, if any of these events could have raised one.
-
-    A signal records no source, since it crosses to the department. The next run matches what still has evidence.
-    """
-    if any(event.source != "calendar" for event in hidden_events):
-        db.exec(delete(Signal).where(col(Signal.person_id) == person_id, col(Signal.matched)))

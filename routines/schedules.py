@@ -10,7 +10,7 @@ from zoneinfo import ZoneInfo
 
 from croniter import CroniterError, croniter
 from sqlalchemy import ColumnElement
-from sqlmodel import col, func, or_, select
+from sqlmodel import and_, col, func, or_, select
 from sqlmodel.sql.expression import SelectOfScalar
 
 from core.database import TenantSession
@@ -117,6 +117,17 @@ def queue_due_runs(db: TenantSession, now: datetime) -> None:
         if earlier_run is None:
             db.add(Run(**routine.owner_fields, routine_id=routine.id, tick=routine.next_at, at=now))
         plan_next_tick(routine, routine.time_zone, now)
+
+
+def queue_extra_run(db: TenantSession, person_id: str, name: str, now: datetime) -> None:
+    """Queue a run of a person's routine outside its schedule, unless the routine is off or a run waits already."""
+    is_on = (Routine.person_id == person_id, Routine.name == name, col(Routine.next_at).is_not(None))
+    routine = db.exec(select(Routine).where(*is_on)).first()
+    if routine is None:
+        return
+    is_queued = and_(Run.outcome == "waiting", col(Run.tick).is_not(None))
+    if db.exec(select(Run.id).where(Run.routine_id == routine.id, or_(is_queued, Run.tick == now))).first() is None:
+        db.add(Run(**routine.owner_fields, routine_id=routine.id, tick=now, at=now))
 
 
 def list_waiting_runs(db: TenantSession, now: datetime) -> list[str]:

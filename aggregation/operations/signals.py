@@ -5,15 +5,15 @@ from datetime import datetime
 from pydantic import Field
 from sqlmodel import col, delete, select
 
-from aggregation import ledger
+from aggregation import ledger, matched_signals
 from aggregation.ledger import Ledger
 from aggregation.mechanism import MAX_SIGNALS_PER_PERSON
-from aggregation.models import Consent, Signal, StruckTopic, Topic
+from aggregation.models import Consent, Signal, StruckTopic
 from aggregation.operations.catalogue import OneTopic, TopicKind, find_topic
 from aggregation.revocations import TopicStruck
 from core.database import TenantSession
 from core.errors import Conflict, Forbidden, Invalid
-from core.schemas import Done, Input, Line, NoInput, Output, Timestamp
+from core.schemas import Done, Input, Line, NoInput, Output
 from policy import revocations
 from policy.call import Call
 from policy.operation import operation
@@ -34,11 +34,6 @@ class StrikeRequest(OneTopic):
     struck: bool = Field(default=True, description="False lets the topic be counted again.")
 
 
-class MatchedTopics(Input):
-    topics: list[OneTopic] = Field(max_length=1000, description="The matched topics, best first.")
-    since: Timestamp = Field(description="The `counts_from` that the topics were matched with.")
-
-
 class TopicName(Output):
     kind: TopicKind
     topic: str
@@ -54,9 +49,11 @@ class ConsentState(Output):
     matching: bool = Field(description="Whether a routine may match your memory to topics. Always equal to `signals`.")
     collecting: bool = Field(description="Whether your department has turned signals on.")
     invited: bool = Field(description="Whether your department has asked for consent since you last answered.")
-    pending: list[PendingSignal] = Field(description="Your signals that will be counted at the next release.")
+    pending: list[PendingSignal] = Field(description="Your signals that have not been released.")
     struck: list[TopicName] = Field(description="The topics that are never counted for you.")
-    counts_from: datetime = Field(description="The routine matches what happened from this time on.")
+    counts_from: datetime = Field(description="What happened from this time on counts toward the open period.")
+    matches_from: datetime = Field(description="The routine looks this far back for what has not counted yet.")
+    period: str = Field(description="The open period. What is matched on its last day counts toward the next.")
     closes_at: datetime = Field(description="When the open period ends, unless an admin releases it early.")
 
 
@@ -77,6 +74,8 @@ def load_consent(db: TenantSession, call: Call) -> ConsentState:
         pending=[PendingSignal.model_validate(signal) for signal in signals],
         struck=[TopicName.model_validate(strike) for strike in strikes],
         counts_from=org_ledger.counts_from(call.now),
+        matches_from=matched_signals.find_start(org_ledger, consent, call.now),
+        period=org_ledger.open_period(call.now).name,
         closes_at=org_ledger.open_period(call.now).end,
     )
 
@@ -89,7 +88,7 @@ def record_signal(call: Call, kind: TopicKind, name: str) -> Signal:
     """
     person_id = call.caller.person_id
     db = _open_transaction(call)
-    period_name = _lock_open_period(db, call)
+    period_name = lock_open_period(db, call)
     signals = _list_signals(db, person_id, period_name)
     topic = find_topic(db, kind, name)
     if topic is None:
@@ -98,12 +97,12 @@ def record_signal(call: Call, kind: TopicKind, name: str) -> Signal:
         raise Forbidden("The person has struck this topic, so it is not counted for them.")
     other_signals = [signal for signal in signals if (signal.kind, signal.topic) != (topic.kind, topic.topic)]
     if len(other_signals) >= MAX_SIGNALS_PER_PERSON:
-        matched_signals = [signal for signal in other_signals if signal.matched]
-        if not matched_signals:
+        replaceable = [signal for signal in other_signals if signal.matched]
+        if not replaceable:
             raise Conflict(
                 f"You have sent {MAX_SIGNALS_PER_PERSON} topics for {period_name}, which is all that one person may."
             )
-        db.delete(matched_signals[0])
+        db.delete(replaceable[0])
     return db.merge(Signal(person_id=person_id, period=period_name, kind=topic.kind, topic=topic.topic))
 
 
@@ -122,7 +121,7 @@ def _open_transaction(call: Call) -> TenantSession:
     return call.transaction()
 
 
-def _lock_open_period(db: TenantSession, call: Call) -> str:
+def lock_open_period(db: TenantSession, call: Call) -> str:
     """Keep the open period from closing until the transaction ends, and return its name.
 
     Raises `Forbidden` unless the caller has consented and their department has turned signals on.
@@ -150,7 +149,9 @@ def set_consent(call: Call, args: ConsentChoice) -> Done:
     """
     person_id = call.caller.person_id
     db = _open_transaction(call)
-    db.merge(Consent(person_id=person_id, at=call.now, signals=args.signals))
+    earlier = db.get(Consent, person_id)
+    matches_from = earlier.matches_from if earlier and earlier.signals and args.signals else None
+    db.merge(Consent(person_id=person_id, at=call.now, signals=args.signals, matches_from=matches_from))
     if not args.signals:
         db.lock(ledger.RELEASE_LOCK, shared=True)
         db.exec(delete(Signal).where(col(Signal.person_id) == person_id))
@@ -180,34 +181,6 @@ def emit_signal(call: Call, args: NewSignal) -> PendingSignal:
     if call.caller.has_read_private:
         raise Forbidden("You have been given private content, which is never counted, so you may not send topics.")
     return PendingSignal.model_validate(record_signal(call, args.kind, args.topic))
-
-
-@operation("signals.match", MatchedTopics, "signals.emit", own_account, agents=True, writes=True, only="routine")
-def set_matched_signals(call: Call, args: MatchedTopics) -> ConsentState:
-    """Replace the person's matched signals with the best of these topics, as far as their sent signals leave room."""
-    person_id = call.caller.person_id
-    db = _open_transaction(call)
-    period_name = _lock_open_period(db, call)
-    sent_signals = [signal for signal in _list_signals(db, person_id, period_name) if not signal.matched]
-    state = load_consent(db, call)
-    # After a release in the meantime, these topics would rest on remarks that have been counted.
-    is_outdated = args.since != state.counts_from
-    is_too_late_to_review = call.now >= state.closes_at - ledger.REVIEW_WINDOW
-    if is_outdated or is_too_late_to_review:
-        return state
-
-    available_topics = {(topic.kind, topic.topic) for topic in db.exec(select(Topic))}
-    available_topics -= {(signal.kind, signal.topic) for signal in sent_signals}
-    available_topics -= {(strike.kind, strike.topic) for strike in state.struck}
-    rows = []
-    for match in args.topics:
-        if (match.kind, match.topic) in available_topics:
-            available_topics.remove((match.kind, match.topic))
-            rows.append({**match.model_dump(), "person_id": person_id, "period": period_name, "matched": True})
-    room = MAX_SIGNALS_PER_PERSON - len(sent_signals)
-    db.exec(delete(Signal).filter_by(person_id=person_id, period=period_name, matched=True))
-    db.insert_many(Signal, rows[:room])
-    return load_consent(db, call)
 
 
 @operation("signals.strike", StrikeRequest, "account.manage", own_account, writes=True)

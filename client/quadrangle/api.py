@@ -401,6 +401,8 @@ class ConsentGetReply(TypedDict):
     pending: list[PendingSignal]
     struck: list[TopicName]
     counts_from: str
+    matches_from: str
+    period: str
     closes_at: str
 
 
@@ -1707,7 +1709,7 @@ class MirrorsSetFields(TypedDict):
 
 class ModelJobsClaimReply(TypedDict):
     id: str | None
-    kind: Literal["extract", "summarize", "revise"] | None
+    kind: Literal["extract", "summarize", "revise", "analyze"] | None
     private: bool
     instructions: str | None
     input: dict[str, Any] | None
@@ -1716,7 +1718,7 @@ class ModelJobsClaimReply(TypedDict):
 
 
 class ModelJobsClaimFields(TypedDict):
-    kind: NotRequired[Literal["extract", "summarize", "revise"] | None]
+    kind: NotRequired[Literal["extract", "summarize", "revise", "analyze"] | None]
     max_characters: NotRequired[int]
     compact: NotRequired[bool]
 
@@ -4159,7 +4161,7 @@ class _Tokens(_Group):
 
 class _Trends(_Group):
     def configure(self, **fields: Unpack[TrendsConfigureFields]) -> TrendsConfigureReply:
-        """Release by week, month or quarter from now on. Pending signals move to the new open period."""
+        """Release by week, month or quarter from now on. Sent signals move to the new open period."""
         return cast(TrendsConfigureReply, self._call("trends.configure", **fields))
 
     def get(self, **fields: Unpack[TrendsGetFields]) -> TrendsGetReply:

@@ -35,7 +35,7 @@ MAX_INPUT_CHARS = 200_000
 DEFAULT_INPUT_CHARS = 44_000
 
 # Revisions are few and soon stale, and a summary should wait until its sources have been read.
-_KINDS_BY_URGENCY: tuple[JobKind, ...] = ("revise", "extract", "summarize")
+_KINDS_BY_URGENCY: tuple[JobKind, ...] = ("revise", "extract", "analyze", "summarize")
 _TABLES_BY_LIST: dict[str, type[Item | Fact]] = {
     "decisions": Decision,
     "commitments": Commitment,

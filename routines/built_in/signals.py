@@ -1,34 +1,33 @@
 """The routine that matches a consenting person's own words to the topics of the catalogue.
 
-The routine sees nothing private, and sends only the names of topics.
+The routine sees nothing private, and sends only the names of topics. Its rules' matches stand until a model has read
+the same remarks, in the job of `routines.model_jobs.topics`.
 """
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import timedelta
 
 from aggregation.operations.catalogue import OneTopic, TopicEntry, list_topics
-from aggregation.operations.signals import get_signal_state, set_matched_signals
+from aggregation.operations.signals import get_signal_state
+from aggregation.thresholds import TopicKey
 from context.delegate import build_unvalidated
 from core.text import excerpt
 from memory.log import SENTENCE_END, get_data_field
-from memory.operations.events import StoredEvent, list_events
+from memory.operations.events import StoredEvent, get_event, list_events
 from recall.operations.similarity import find_closest_labels
 from recall.terms import content_terms
 from routines.built_in.meetings import MEETING_SOURCE
 from routines.built_in.spellings import Spellings
 from routines.built_in.weekly import TROUBLE_WORDS
 from routines.context import RoutineContext
+from routines.operations.topics import MatchedRemark, match_remarks
 from routines.sections import Section, build_section, cite_events
 
 MIN_SIMILARITY = 0.2
 MAX_SCANNED_CHARS = 2000
 MAX_LABEL_ALIASES = 5
-MAX_CITED_EVENTS = 3
 MAX_QUOTE_CHARS = 140
-
-# A topic's kind and name.
-TopicKey = tuple[str, str]
 
 # How the label that is compared by meaning starts, for each kind of topic. A vendor is matched only by its name.
 _LABEL_PREFIXES = {"pain_point": "Trouble with", "use_case": "Using AI for"}
@@ -49,26 +48,21 @@ _AI_WORDS = re.compile(
 
 
 def match_signals(context: RoutineContext) -> Iterator[Section]:
-    """Set the owner's matched signals from the current period's events, and yield the signals that are new."""
+    """Match the owner's recent remarks to the catalogue, and yield the signals that are new."""
     state = context.call(get_signal_state)
     if not (state.signals and state.collecting):
         return
     topics = list(context.call_paged(list_topics))
     events = context.call_paged(
-        list_events, since=state.counts_from, until=context.now + timedelta(seconds=1), newest_first=True
+        list_events, since=state.matches_from, until=context.now + timedelta(seconds=1), newest_first=True
     )
-    own_events = [event for event in events if _is_owners_own_words(context, event)]
-    evidence = find_topic_evidence(context, topics, own_events)
-    ranked_topics = _rank_topics(context, topics, evidence)
-    new_state = context.call(set_matched_signals, since=state.counts_from, topics=ranked_topics)
+    own_events = {event.id: event for event in events if _is_owners_own_words(context, event)}
+    evidence = find_topic_evidence(context, topics, list(own_events.values()))
 
     lines = []
-    for signal in new_state.pending:
-        cited_events = evidence.get((signal.kind, signal.topic), [])[:MAX_CITED_EVENTS]
-        if cited_events and signal not in state.pending:
-            quote = excerpt(cited_events[0].text, MAX_QUOTE_CHARS)
-            event_ids = [event.id for event in cited_events]
-            lines.append(cite_events(f"{signal.topic}, from “{quote}”", *event_ids))
+    for signal in context.call(match_remarks, remarks=_list_remarks(topics, own_events, evidence)).items:
+        latest = own_events.get(signal.events[0]) or context.call(get_event, id=signal.events[0])
+        lines.append(cite_events(f"{signal.topic}, from “{excerpt(latest.text, MAX_QUOTE_CHARS)}”", *signal.events))
     yield from build_section("To be counted, unless you strike them under My sharing", lines)
 
 
@@ -154,21 +148,12 @@ def _has_cue_for(event: StoredEvent, topic: TopicEntry) -> bool:
     return event.type == "prompt" or bool(_AI_WORDS.search(text))
 
 
-def _rank_topics(
-    context: RoutineContext, topics: Sequence[TopicEntry], evidence: dict[TopicKey, list[StoredEvent]]
-) -> list[OneTopic]:
-    """Return the topics that have evidence, the most raised first."""
-
-    def rank(key: TopicKey) -> tuple[int, int, TopicKey]:
-        """Order topics by their number of days, then by their number of events, then alphabetically."""
-        days = {context.to_local_date(event.at) for event in evidence[key]}
-        return -len(days), -len(evidence[key]), key
-
-    topics_by_key: dict[TopicKey, TopicEntry] = {}
+def _list_remarks(
+    topics: Sequence[TopicEntry], event_ids: Iterable[str], evidence: dict[TopicKey, list[StoredEvent]]
+) -> list[MatchedRemark]:
+    """Return each event with the topics that it raises, which may be none."""
+    remarks = {event_id: build_unvalidated(MatchedRemark, event=event_id, topics=[]) for event_id in event_ids}
     for topic in topics:
-        topics_by_key[topic.kind, topic.topic] = topic
-    ranked_topics = []
-    for key in sorted(evidence, key=rank):
-        topic = topics_by_key[key]
-        ranked_topics.append(build_unvalidated(OneTopic, kind=topic.kind, topic=topic.topic))
-    return ranked_topics
+        for event in evidence.get((topic.kind, topic.topic), ()):
+            remarks[event.id].topics.append(build_unvalidated(OneTopic, kind=topic.kind, topic=topic.topic))
+    return list(remarks.values())

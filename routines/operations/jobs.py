@@ -11,7 +11,7 @@ from policy.call import Call
 from policy.caller import Delegate
 from policy.operation import operation
 from policy.resources import administration, own_store_or_team
-from routines import brief_sources, runner, schedules
+from routines import brief_sources, remarks, runner, schedules
 from routines.models import Brief, GuidanceLine, Routine, Run
 from tenancy.directory.roster import find_team_slug
 
@@ -78,6 +78,7 @@ def delete_old_runs(call: Call, args: NoInput) -> Done:
     """Delete the runs, briefs, records of model calls and keys of deleted guidance that are more than 30 days old."""
     db = call.transaction()
     cutoff = call.now - RETENTION_PERIOD
+    remarks.clear_spent_topics(db)
     old_run_ids = db.exec(select(Run.id).where(Run.at < cutoff)).all()
     with db.allow_steps():
         for run_ids in db.in_steps(old_run_ids, size=10):

@@ -164,6 +164,14 @@ def request_model_jobs(rows):
     rows["requested_jobs"] = []
 
 
+def track_remarks_and_arrivals(rows):
+    """Change the rows as the revision that adds `remarks` and `meeting_arrivals` means to."""
+    rows["remarks"] = []
+    rows["meeting_arrivals"] = []
+    for consent in rows["consents"]:
+        consent["matches_from"] = None
+
+
 def let_purges_reach_briefs(rows):
     """Change the rows as the revision that links briefs to the pages and proposals that they cite means to."""
     team_ids = {(team["org_id"], team["slug"]): team["id"] for team in rows["teams"]}
@@ -195,6 +203,7 @@ INTENDED_CHANGES = {
     "0018": record_unfinished_changes,
     "0019": request_model_jobs,
     "0020": let_purges_reach_briefs,
+    "0021": track_remarks_and_arrivals,
 }
 
 

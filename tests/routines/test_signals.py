@@ -3,6 +3,7 @@ from datetime import timedelta
 import pytest
 
 from routines.built_in import signals
+from tests.support.extraction import note
 from tests.support.models import model_folder, settle
 from tests.support.rhythm import meeting, only_for, pass_time, run
 
@@ -23,6 +24,11 @@ def record(person, *texts):
 def pending_topics(person):
     """Return the topics of the person's signals that await the next release."""
     return [signal["topic"] for signal in person("consent.get")["pending"]]
+
+
+def pending_periods(person):
+    """Return the period of each of the person's pending topics."""
+    return {signal["topic"]: signal["period"] for signal in person("consent.get")["pending"]}
 
 
 def test_only_a_consenting_persons_own_shared_words_become_signals(mia, campus, server):
@@ -79,7 +85,7 @@ def test_nothing_is_matched_twice_or_too_late_to_strike(mia, campus, server):
     server.clock.now = server.clock.now.replace(month=4, day=30)
     record(mia, "Payroll failed.")
     run(mia, "trend-signals")
-    assert pending_topics(mia) == ["Printing"]
+    assert pending_periods(mia) == {"Printing": "2030-04", "Payroll and timesheets": "2030-05"}
     server.clock.now += timedelta(days=1)
     server.operate("north", "trends.close")
     run(mia, "trend-signals")
@@ -102,6 +108,7 @@ def test_a_topic_is_found_by_its_meaning(start, snapshot):
 def test_a_release_in_the_middle_of_a_run_gets_no_remark_counted_again(mia, campus, server, monkeypatch):
     mia("consent.set", signals=True)
     record(mia, "The VPN dropped again.")
+    run(mia, "trend-signals")
     server.clock.now += timedelta(hours=1)
     match_topics = signals.find_topic_evidence
 
@@ -123,3 +130,86 @@ def test_making_an_event_private_withdraws_the_signal_that_it_raised(mia):
     assert "Payroll and timesheets" not in pending_topics(mia)
     run(mia, "trend-signals")
     assert pending_topics(mia) == ["Printing"]
+
+
+@pytest.mark.parametrize("is_early", [False, True])
+def test_what_came_after_a_periods_last_run_counts_toward_the_next_and_only_then(mia, campus, server, is_early):
+    mia("consent.set", signals=True)
+    record(mia, "The VPN dropped again.")
+    run(mia, "trend-signals")
+    record(mia, "The printer jammed.")
+    server.clock.now += timedelta(hours=1)
+    if is_early:
+        campus.admin("trends.release")
+    server.clock.now = server.clock.now.replace(month=4, day=1)
+    server.operate("north", "trends.close")
+    note(mia, "Payroll failed.")
+    run(mia, "trend-signals")
+    assert pending_periods(mia) == {"Printing": "2030-04", "Payroll and timesheets": "2030-04"}
+
+    server.clock.now = server.clock.now.replace(month=5)
+    server.operate("north", "trends.close")
+    server.operate("north", "routines.tidy")
+    assert "Printing" not in repr(server.rows()["remarks"])
+    run(mia, "trend-signals")
+    assert pending_topics(mia) == []
+
+
+def test_forgetting_on_the_last_day_withdraws_only_its_own_topic(mia, server):
+    mia("consent.set", signals=True)
+    [payroll, _] = record(mia, "Payroll failed.", "The printer jammed.")
+    run(mia, "trend-signals")
+    server.clock.now = server.clock.now.replace(day=31)
+    mia("memory.forget", id=payroll)
+    assert pending_periods(mia) == {"Printing": "2030-03"}
+
+
+def test_a_new_calendar_on_the_last_day_counts_each_remark_in_its_open_period(mia, campus, server):
+    mia("consent.set", signals=True)
+    server.clock.now = server.clock.now.replace(month=4, day=2)
+    server.operate("north", "trends.close")
+    record(mia, "The printer jammed.")
+    run(mia, "trend-signals")
+    server.clock.now = server.clock.now.replace(day=30)
+    record(mia, "The printer is stuck.")
+    run(mia, "trend-signals")
+    campus.admin("trends.configure", cadence="quarterly")
+    run(mia, "trend-signals")
+    assert [signal["period"] for signal in mia("consent.get")["pending"]] == ["2030-Q2"]
+
+
+def test_a_models_reading_replaces_the_rules_and_must_quote_the_remark(mia, server):
+    only_for(mia, server)
+    mia("consent.set", signals=True)
+    record(mia, "The printer never jammed.", "My wages came a week late.", "#private The wifi is down.")
+    run(mia, "trend-signals")
+    assert pending_topics(mia) == ["Printing"]
+    agent = mia.agent()
+    job = agent("model_jobs.claim", kind="analyze")
+    numbers = {remark["text"]: remark["number"] for remark in job["input"]["remarks"]}
+    assert "#private The wifi is down." not in numbers
+    late_pay = {"remark": numbers["My wages came a week late."], "kind": "pain_point", "quote": "a week late"}
+    matches = [
+        late_pay | {"topic": "Payroll and timesheets"},
+        late_pay | {"topic": "Wages"},
+        late_pay | {"topic": "VPN connections", "quote": "the tunnel"},
+    ]
+    verdict = agent("model_jobs.submit", id=job["id"], result={"matches": matches})
+    assert [refusal["item"] for refusal in verdict["refused"]] == ["matches.1", "matches.2"]
+    pass_time(server, seconds=1)
+    assert pending_topics(mia) == ["Payroll and timesheets"]
+    assert "Payroll and timesheets, from “My wages came a week late.”" in mia.listed("inbox.list")[0]["text"]
+    assert agent("model_jobs.claim", kind="analyze")["id"] is None
+
+
+def test_no_topics_job_goes_to_an_agent_that_has_read_private_items_or_after_consent_ends(mia):
+    mia("consent.set", signals=True)
+    [private_id, _] = record(mia, "#private The wifi is down.", "The printer jammed.")
+    run(mia, "trend-signals")
+    trusted = mia.agent(private=True)
+    trusted("memory.get", id=private_id)
+    assert trusted("model_jobs.claim", kind="analyze")["id"] is None
+    agent = mia.agent()
+    job = agent("model_jobs.claim", kind="analyze")
+    mia("consent.set", signals=False)
+    agent.refused("not_found", "model_jobs.submit", id=job["id"], result={"matches": []})

@@ -223,7 +223,7 @@ INPUTS = {
     "catalogue.remove": {"kind": "vendor", "topic": "Absent"},
     "suggestions.create": lambda *_: {"kind": "vendor", "topic": new_id()},
     "suggestions.decide": preparation.prepare_suggestion,
-    "signals.match": {"topics": [VPN_TOPIC], "since": "2030-01-01T00:00:00Z"},
+    "signals.match": {"remarks": [{"event": "unknown", "topics": [VPN_TOPIC]}]},
     "signals.strike": {**VPN_TOPIC, "struck": False},
     "trends.configure": {"cadence": "monthly"},
     "recall.closest": {"labels": ["VPN"], "events": []},
