@@ -16,9 +16,10 @@ from sqlmodel import and_, bindparam, col, delete, insert, select, update
 
 from core.database import TenantSession
 from policy.call import Call
-from recall import dates, graph_totals
-from recall.models import SLOTS_PER_CONVERSATION, EmbeddingBacklog, IndexPartition, Mention, Passage, Posting
+from recall import dates, graph_totals, postings
+from recall.models import SLOTS_PER_CONVERSATION, EmbeddingBacklog, IndexPartition, Mention, Passage
 from recall.names import EntityMention, find_mentions
+from recall.postings import PostingWriter
 from recall.spans import Span, split_into_spans, split_page
 from recall.terms import extract_terms, fold_text, partition_id, term_key
 
@@ -34,7 +35,6 @@ _SOURCES_PER_BATCH = 100
 _PASSAGES_PER_INSERT = 250
 # Each passage takes up to several hundred postings with it.
 _PASSAGES_PER_DELETE = 50
-_MAX_POSTINGS_SORTED_UNDER_LOCK = 40_000
 _MAX_PASSAGES_READ_UNDER_LOCK = 150
 _INSERT_PASSAGES = insert(Passage).returning(col(Passage.source), col(Passage.part), col(Passage.id))
 _DELETE_PASSAGES = (
@@ -182,16 +182,24 @@ def add_passages(db: TenantSession, store_id: str, prepared: Sequence[PreparedPa
 
     Keywords and names are searchable when the transaction commits. Vectors follow in the background.
     """
+    writer = PostingWriter(db)
+    add_with_writer(db, store_id, prepared, writer)
+    writer.flush()
+
+
+def add_with_writer(
+    db: TenantSession, store_id: str, prepared: Sequence[PreparedPassage], writer: PostingWriter
+) -> None:
+    """Insert one of several lists of passages with their mentions, and give their postings to a shared writer."""
     if not prepared:
         return
     db.lock(store_id)
     passage_ids: dict[tuple[str, int], int] = {}
     for batch in db.in_steps(prepared, _PASSAGES_PER_INSERT):
         passage_ids |= _insert_passages(db, store_id, batch)
-    posting_count = sum(len(entry.term_counts) for entry in prepared)
-    with db.unlocked(when=posting_count > _MAX_POSTINGS_SORTED_UNDER_LOCK):
-        postings = _list_postings(prepared, passage_ids)
-    db.insert_tuples(Posting, ("term", "passage_id", "count", "length"), postings)
+        for entry in batch:
+            passage_id = passage_ids[entry.columns["source"], entry.columns["part"]]
+            writer.add(passage_id, entry.term_counts, entry.columns["length"])
     _insert_mentions(db, store_id, prepared, passage_ids)
 
 
@@ -223,8 +231,19 @@ def set_missing_page_dates(db: TenantSession, store_id: str, times: Mapping[str,
 
 def remove_passages(db: TenantSession, store_id: str, origin: Origin, sources: Collection[str]) -> None:
     """Delete the passages of the items with these ids or paths."""
+    ids_by_batch = []
+    all_ids: list[int] = []
     for batch in db.in_steps(sources, _SOURCES_PER_BATCH):
-        _delete_passages(db, store_id, and_(Passage.origin == origin, col(Passage.source).in_(batch)))
+        db.lock(store_id)
+        is_theirs = and_(Passage.origin == origin, col(Passage.source).in_(batch))
+        passage_ids = db.exec(select(Passage.id).where(Passage.store_id == store_id, is_theirs)).all()
+        all_ids += passage_ids
+        if passage_ids:
+            ids_by_batch.append((is_theirs, passage_ids))
+    postings.delete_ahead(db, all_ids)
+    for [(is_theirs, passage_ids)] in db.in_steps(ids_by_batch, size=1):
+        _subtract_from_graph(db, store_id, is_theirs, len(passage_ids))
+        _delete_passages(db, store_id, passage_ids)
 
 
 def clear_passages(db: TenantSession, store_id: str, origin: Origin) -> None:
@@ -251,19 +270,6 @@ def _insert_passages(
     return passage_ids
 
 
-def _list_postings(
-    prepared: Sequence[PreparedPassage], passage_ids: Mapping[tuple[str, int], int]
-) -> list[tuple[int, int, int, int]]:
-    """Return the postings of stored passages in the order of their table, which is the fastest to insert."""
-    postings = []
-    for entry in prepared:
-        passage_id = passage_ids[entry.columns["source"], entry.columns["part"]]
-        length = entry.columns["length"]
-        for key, count in entry.term_counts.items():
-            postings.append((key, passage_id, count, length))
-    return sorted(postings)
-
-
 def _insert_mentions(
     db: TenantSession, store_id: str, prepared: Sequence[PreparedPassage], passage_ids: Mapping[tuple[str, int], int]
 ) -> None:
@@ -279,13 +285,8 @@ def _insert_mentions(
     changes.write(db, store_id, sign=1)
 
 
-def _delete_passages(db: TenantSession, store_id: str, condition: ColumnElement[bool]) -> None:
-    """Delete a store's passages that meet a condition. Foreign keys delete their postings, mentions and embeddings."""
-    db.lock(store_id)
-    passage_ids = db.exec(select(Passage.id).where(Passage.store_id == store_id, condition)).all()
-    if not passage_ids:
-        return
-    _subtract_from_graph(db, store_id, condition, len(passage_ids))
+def _delete_passages(db: TenantSession, store_id: str, passage_ids: Sequence[int]) -> None:
+    """Delete some of a store's passages. Foreign keys delete their postings, mentions and embeddings."""
     for batch in db.in_steps(passage_ids, _PASSAGES_PER_DELETE):
         deleted = [_ChangedPassage(*row) for row in db.run_without_orm(_DELETE_PASSAGES, ids=batch)]
         _record_changes(db, store_id, deleted, sign=-1)

@@ -37,6 +37,14 @@ class ErasureStarted:
 
 
 @dataclass(frozen=True)
+class RowsErasing:
+    """A person's rows are being erased in steps. A handler may first delete rows for which it knows a faster way."""
+
+    db: TenantSession
+    person_id: str
+
+
+@dataclass(frozen=True)
 class RowsExported:
     """A page of a person's export has been read. Handlers put into `rows` the values that are derived on each read."""
 

@@ -12,6 +12,7 @@ from core.database import ROWS_PER_STATEMENT, TenantSession
 from policy.call import Call
 from policy.changes import write_in_steps
 from recall import index
+from recall.postings import PostingWriter
 from tenancy.models import Person
 from vaults import hidden_pages, pages, paths
 from vaults.git import ABSENT_MODE, FILE_MODES, NO_COMMIT, Repository, TreeEntry
@@ -71,17 +72,16 @@ class _Batch:
         self.passages += index.prepare_passages(pages.to_index_item(self.store_id, path, text, page, private))
         self.page_bytes += len(content)
 
-    def write(self, db: TenantSession) -> None:
-        """Replace the rows and passages of the batch's paths."""
+    def write(self, db: TenantSession, writer: PostingWriter) -> None:
+        """Replace the rows of the batch's paths, and add their passages."""
         hidden_pages.record_hiding(db, self.store_id, [page["path"] for page in self.pages if page["private"]])
         for table in _PATH_TABLES:
             is_replaced = (col(table.store_id) == self.store_id, col(table.path).in_(self.paths))
             db.delete_in_steps(table, *is_replaced, size=ROWS_PER_STATEMENT)
-        index.remove_passages(db, self.store_id, "page", self.paths)
         db.insert_many(Page, self.pages)
         db.insert_many(Link, self.links)
         db.insert_many(LinkName, self.link_names)
-        index.add_passages(db, self.store_id, self.passages)
+        index.add_with_writer(db, self.store_id, self.passages, writer)
 
 
 class IndexUpdate:
@@ -152,10 +152,13 @@ class IndexUpdate:
 
     def write_batches(self, db: TenantSession) -> None:
         """Replace the changed paths' rows and passages."""
+        index.remove_passages(db, self._store_id, "page", self._changed_paths)
+        writer = PostingWriter(db)
         for batch in self._load_batches(db):
-            batch.write(db)
+            batch.write(db, writer)
             if self._is_personal:
                 set_imported_page_dates(db, self._store_id, batch.paths)
+        writer.flush()
 
     def replace_mentions(self, db: TenantSession) -> None:
         """Replace only the mentions of the changed pages, in steps."""

@@ -12,11 +12,11 @@ from policy.call import Call
 from policy.changes import ChangeInterrupted, write_in_steps
 from policy.operation import operation
 from policy.resources import administration
-from recall import graph_totals, receipts
+from recall import graph_totals, postings, receipts
 from recall.index import IndexRebuild, NamesRebuild, NamesRebuilt
 from recall.models import EmbeddingBacklog, IndexPartition, Passage, Receipt, StaleNames
 from recall.vectors.semantic import SemanticSearch
-from tenancy.events import ErasureStarted
+from tenancy.events import ErasureStarted, RowsErasing
 from tenancy.models import Store
 
 _RECOUNT = "recount"
@@ -111,6 +111,11 @@ def scrub_index(call: Call, args: NoInput) -> Done:
     if orphaned_entry_ids:
         semantic_search.scrub_due = True
     return Done()
+
+
+def erase_postings(event: RowsErasing) -> None:
+    """Delete the postings of a person's store, ahead of their passages."""
+    postings.delete_ahead(event.db, event.db.exec(select(Passage.id).where(Passage.store_id == event.person_id)).all())
 
 
 def erase_vectors(event: ErasureStarted) -> None:

@@ -14,7 +14,7 @@ from policy.call import Call
 from policy.changes import ChangeInterrupted, write_in_steps
 from policy.idempotency import drop_quoting_replies
 from tenancy.directory.departures import end_membership
-from tenancy.events import ErasureStarted
+from tenancy.events import ErasureStarted, RowsErasing
 from tenancy.lifecycle.legal_holds import check_not_held
 from tenancy.lifecycle.personal_tables import list_personal_tables
 from tenancy.models import Department, Membership, Person
@@ -123,6 +123,7 @@ def _delete_in_steps(call: Call, person_id: str, *, include_account: bool) -> di
 def _delete_rows(call: Call, person_id: str, *, include_account: bool) -> dict[str, int]:
     """Delete a person's rows, from child tables before their parents, and return the number deleted by table."""
     db = call.transaction()
+    call.runtime.publish(RowsErasing(db, person_id))
     row_counts = {}
     for table in reversed(list_personal_tables(call, person_id)):
         if table.policy.skip_erasure:
