@@ -14,7 +14,8 @@ from sqlmodel import Session
 
 from core.locks import turnstile
 
-# A step ends at the first chance after it has passed either limit.
+# A step ends at the first chance after it has passed either limit. The seconds are the thread's own processor time,
+# because on a busy machine ever smaller steps would only add commits to the load.
 MAX_STEP_ROWS = 20_000
 MAX_STEP_SECONDS = 0.1
 
@@ -42,7 +43,7 @@ class Steps:
         # Another process can only poll SQLite, and would miss the moment between two steps.
         with turnstile(self._data, "next-write"):
             self._rows_before = self._count_changed_rows()
-        self._began_at = time.monotonic()
+        self._began_at = time.thread_time()
         self._is_locked = True
 
     def release(self) -> None:
@@ -56,7 +57,7 @@ class Steps:
             return
         self._session.flush()
         rows = self._count_changed_rows() - self._rows_before
-        if rows >= MAX_STEP_ROWS or time.monotonic() - self._began_at >= MAX_STEP_SECONDS:
+        if rows >= MAX_STEP_ROWS or time.thread_time() - self._began_at >= MAX_STEP_SECONDS:
             self._commit()
             self.begin()
 
