@@ -9,7 +9,7 @@ from core.database import TenantSession
 from core.ids import ID_LENGTH
 from memory.items.store import TABLES_BY_KIND
 from memory.models import Provenance
-from memory.provenance import BRIEF, DRAFT, GUIDANCE, TASK
+from memory.provenance import BRIEF, DRAFT, GUIDANCE, SUMMARY, TASK
 from recall.index import IndexRebuild
 
 # Tables are named here, since `backups` may not import every feature's models.
@@ -17,6 +17,7 @@ _TABLE_NAMES_BY_KIND = {
     "event": "events",
     "fact": "facts",
     "job": "model_jobs",
+    SUMMARY: "summaries",
     TASK: "tasks",
     **{kind: str(model.__tablename__) for kind, model in TABLES_BY_KIND.items()},
 }

@@ -25,7 +25,7 @@ def render_commitments(call: Call, db: TenantSession, max_entries: int) -> Itera
     entries = build_commitment_entries(db, call, commitments[:max_entries])
     yield from render_header("Commitments", entries)
     for status, heading in _HEADINGS_BY_STATUS.items():
-        items = [_format_commitment(call, entry) for entry in entries if entry.status == status]
+        items = [format_commitment(call, entry) for entry in entries if entry.status == status]
         if items:
             yield f"\n## {heading}\n"
             yield from items
@@ -35,7 +35,7 @@ def render_commitments(call: Call, db: TenantSession, max_entries: int) -> Itera
         yield f"\nThis shows the latest {max_entries:,} commitments. commitments.list has them all."
 
 
-def _format_commitment(call: Call, entry: CommitmentEntry) -> str:
+def format_commitment(call: Call, entry: CommitmentEntry) -> str:
     """Return a commitment as a list item, with its owner, recipient and days, and its quote if that differs."""
     details = [f"said {format_journal_link(format_day(entry.at, call.caller.time_zone))}"]
     if entry.recipient:

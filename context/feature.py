@@ -1,7 +1,10 @@
-"""The context feature: its operations, and the domain event handlers that serve generated pages."""
+"""The context feature: its operations, and the domain event handlers that serve generated pages and summaries."""
 
-from context import generated_pages
+from context import generated_pages, summary_upkeep
 from context.operations import answers, packets
+from llm.jobs import JobTypeListing
+from memory.consolidation import MemoryConsolidated
+from memory.provenance import SourcesLost, SourcesMadePrivate
 from policy.feature import Feature, collect_operations
 from vaults.generated import GeneratedPageListing, GeneratedPageRequest
 
@@ -10,5 +13,9 @@ FEATURE = Feature(
     event_handlers={
         GeneratedPageRequest: generated_pages.render_page,
         GeneratedPageListing: generated_pages.list_pages,
+        JobTypeListing: summary_upkeep.add_job_type,
+        MemoryConsolidated: summary_upkeep.refresh_after_consolidation,
+        SourcesLost: summary_upkeep.erase_outdated,
+        SourcesMadePrivate: summary_upkeep.erase_outdated,
     },
 )

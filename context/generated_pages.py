@@ -1,27 +1,22 @@
 """The pages under a personal vault's `generated/` folder. They are rendered for each reader and never committed."""
 
-import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from datetime import date
 from itertools import groupby
 
-from sqlmodel import col, select
+from sqlmodel import col
 
-from context import decisions
+from context import decisions, wiki_pages
 from context.commitments_page import render_commitments
 from context.formatting import collapse_whitespace, format_day
-from context.markdown import format_journal_link, format_list_item, render_header
+from context.markdown import format_decision, format_journal_link, format_list_item, make_file_name, render_header
 from core.database import TenantSession
 from memory import appointments, facts, log, timeline
-from memory.evidence import is_mere_repeat
-from memory.graph.nodes import Node, match_passages
-from memory.graph.reader import GraphReader, rank_edges
-from memory.models import Event, Fact, Stub
+from memory.models import Event, Fact
 from memory.operations.decisions import DecisionEntry
 from policy.call import Call
-from recall import dates, series
+from recall import dates
 from recall.models import Passage
 from recall.read_scope import ReadScope
 from recall.terms import content_terms
@@ -29,18 +24,6 @@ from vaults.generated import GENERATED_FOLDER, GeneratedPageListing, GeneratedPa
 
 _MAX_ENTRIES = 5000
 _MAX_DECISIONS_EXPLAINED = 5
-_MAX_STUB_CONNECTIONS = 10
-_MAX_STUB_MENTIONS = 10
-_MAX_STUB_MENTION_CHARS = 300
-_MAX_FILE_NAME_CHARS = 60
-
-
-@dataclass(frozen=True)
-class _StubSubject:
-    """The node that a stub page is about, and the graph that the node is part of."""
-
-    node: Node
-    graph: GraphReader
 
 
 def render_page(request: GeneratedPageRequest) -> None:
@@ -62,8 +45,8 @@ def render_page(request: GeneratedPageRequest) -> None:
                 lines = _render_reasons(call, topic)
             case ["projects", name]:
                 lines = _render_project(call, db, name)
-            case ["stubs", name]:
-                lines = _render_stub(call, db, name)
+            case ["wiki", name]:
+                lines = wiki_pages.render_wiki_page(call, db, name)
             case _:
                 return
         request.content = "".join(f"{line}\n" for line in lines) or None
@@ -80,12 +63,12 @@ def list_pages(listing: GeneratedPageListing) -> None:
         event_times = event_times.where(appointments.match_history(call.store.id, call.now))
         for at in db.exec(event_times):  # type: ignore[call-overload]
             names.append(f"journal/{format_day(at, call.caller.time_zone)}")
-        for file_name in _load_stub_subjects(call, db):
-            names.append(f"stubs/{file_name}")
+        for file_name in wiki_pages.list_file_names(call, db):
+            names.append(f"wiki/{file_name}")
         for file_name in _load_recaps_by_project(call, db):
             names.append(f"projects/{file_name}")
         for decided_name in decisions.list_decided_names(db, call.caller, ReadScope.for_caller(call)):
-            names.append(f"why/{_make_file_name(decided_name)}")
+            names.append(f"why/{make_file_name(decided_name)}")
     for name in names:
         listing.titles[f"{GENERATED_FOLDER}/{name}.md"] = name.rpartition("/")[2]
 
@@ -108,6 +91,8 @@ def render_journal(call: Call, db: TenantSession, iso_date: str) -> Iterator[str
         yield f"\n## {collapse_whitespace(source or 'Notes')}\n"
         for event in source_events:
             labels = [f"{event.at.astimezone(time_zone):%H:%M}", event.type, event.actor]
+            if event.corrected_at:
+                labels.append("since corrected")
             if event.agent:
                 labels.append(f"recorded by {event.agent}")
             yield format_list_item(" · ".join(filter(None, labels)), event.text)
@@ -122,24 +107,9 @@ def _render_decision_log(call: Call, db: TenantSession) -> Iterator[str]:
     for day, day_entries in groupby(entries, lambda entry: format_day(entry.at, call.caller.time_zone)):
         yield f"\n## {format_journal_link(day)}\n"
         for entry in day_entries:
-            yield _format_decision(entry)
+            yield format_decision(entry)
     if not entries:
         yield '\nNone yet. An event of the type `decision`, or one that says "we decided", appears here.'
-
-
-def _format_decision(entry: DecisionEntry) -> str:
-    """Return a decision as a list item, with its speaker, its reason and dissent, and its quote if that differs."""
-    lines = [f"*Since replaced:* {entry.text}" if entry.status == "replaced" else entry.text]
-    if entry.reason:
-        lines.append(f"Why: {entry.reason}")
-    if entry.dissent:
-        lines.append(f"Dissent: {entry.dissent}")
-    if not entry.evidence:
-        return format_list_item(None, "\n".join(lines))
-    evidence = entry.evidence[0]
-    if not is_mere_repeat(evidence.quote, entry.text):
-        lines.append(f"> {collapse_whitespace(evidence.quote)}")
-    return format_list_item(evidence.actor, "\n".join(lines))
 
 
 def _render_facts(call: Call, db: TenantSession) -> Iterator[str]:
@@ -167,7 +137,7 @@ def _render_reasons(call: Call, topic: str) -> Iterator[str]:
     for decision in matches:
         yield f"\n## {_format_source(call, scope, decision.passage)}\n"
         for entry in decision.entries:
-            yield _format_decision(entry)
+            yield format_decision(entry)
         if not decision.entries:
             yield format_list_item(None, decision.passage.text)
         elif decision.passage.origin == "event" and _says_more(decision.passage, decision.entries):
@@ -202,36 +172,6 @@ def _render_project(call: Call, db: TenantSession, file_name: str) -> Iterator[s
             yield format_list_item(recap.agent or recap.source, recap.text)
 
 
-def _render_stub(call: Call, db: TenantSession, file_name: str) -> Iterator[str]:
-    """Yield the lines of a stub, which shows a node's connections and latest mentions, or nothing if there is none."""
-    subject = _load_stub_subjects(call, db).get(file_name)
-    if subject is None:
-        return
-    node = subject.node
-    scope = ReadScope.for_caller(call)
-    query = select(Passage).where(match_passages(scope, node), series.IS_OUTSIDE_CALENDAR, scope.unindexed_condition)
-    passages = db.exec(query.order_by(col(Passage.at).desc().nulls_last()).limit(_MAX_STUB_MENTIONS)).all()
-
-    yield from render_header(collapse_whitespace(node.name), passages)
-    yield f"\nA {node.kind} that {node.weight} items mention. Write a page with this title, and this stub goes."
-    yield from _render_connections(subject)
-    yield "\n## Latest mentions\n"
-    for passage in passages:
-        quote = collapse_whitespace(passage.text)[:_MAX_STUB_MENTION_CHARS]
-        yield f"- {_format_source(call, scope, passage)}: {quote}"
-
-
-def _render_connections(subject: _StubSubject) -> Iterator[str]:
-    """Yield the section of a stub that lists its node's strongest edges, or nothing if the node has no edges."""
-    weights = subject.graph.count_edges_around(subject.node)
-    if weights:
-        yield "\n## Connections\n"
-    for edge in rank_edges(weights)[:_MAX_STUB_CONNECTIONS]:
-        source = subject.graph.get_node(edge.source)
-        target = subject.graph.get_node(edge.target)
-        yield format_list_item(None, f"{source.name} {edge.type} {target.name} ({weights[edge]})")
-
-
 def _load_recaps_by_project(call: Call, db: TenantSession) -> dict[str, list[Event]]:
     """Return the latest recaps, newest first, grouped by the file name of their project's page."""
     query = log.select_visible_events(call.caller).where(Event.type == "recap")
@@ -239,27 +179,8 @@ def _load_recaps_by_project(call: Call, db: TenantSession) -> dict[str, list[Eve
     for recap in db.exec(query.order_by(col(Event.at).desc(), col(Event.position).desc()).limit(_MAX_ENTRIES)):
         project = log.get_data_field(recap, "project")
         if isinstance(project, str) and project.strip():
-            recaps_by_project[_make_file_name(project.strip())].append(recap)
+            recaps_by_project[make_file_name(project.strip())].append(recap)
     return recaps_by_project
-
-
-def _load_stub_subjects(call: Call, db: TenantSession) -> dict[str, _StubSubject]:
-    """Return the subject of each stub by the stub's file name. A name that has got a written page has no stub."""
-    keys = db.exec(select(Stub.key).where(Stub.store_id == call.store.id)).all()
-    if not keys:
-        return {}
-    graph = GraphReader(call, db, also=keys)
-    subjects = {}
-    for key in keys:
-        node = graph.nodes.find_by_key(key)
-        if node is not None and node.page is None:
-            subjects[_make_file_name(node.name)] = _StubSubject(node, graph)
-    return subjects
-
-
-def _make_file_name(name: str) -> str:
-    """Turn a name into a safe file name, without an extension."""
-    return re.sub(r"[^\w +'-]", "_", name)[:_MAX_FILE_NAME_CHARS]
 
 
 def _format_source(call: Call, scope: ReadScope, passage: Passage) -> str:

@@ -54,6 +54,17 @@ def match_waiting(now: datetime, *, for_server: bool) -> list[ColumnElement[bool
 def claim_request(call: Call, kind: JobKind, max_chars: int) -> ClaimedRequest | None:
     """Lease the latest request of a kind that the caller can do, or return None and leave the transaction unopened."""
     types = {name: job_type for name, job_type in _list_types(call).items() if job_type.kind == kind}
+    claimed = _claim_waiting(call, types, max_chars)
+    plans = [job_type.plan for job_type in types.values() if job_type.plan]
+    if claimed or not plans:
+        return claimed
+    for plan in plans:
+        plan(call)
+    return _claim_waiting(call, types, max_chars)
+
+
+def _claim_waiting(call: Call, types: Mapping[str, JobType], max_chars: int) -> ClaimedRequest | None:
+    """Lease the latest waiting request of one of these types that the caller can do, if there is one."""
     query = select(RequestedJob).where(
         RequestedJob.store_id == call.store.id,
         col(RequestedJob.type).in_(types),

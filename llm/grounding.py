@@ -58,7 +58,7 @@ def write_grounded_statements(
     statements_by_text = {}
     for statement in reply.claims[:_MAX_STATEMENTS]:
         try:
-            verified = _verify(statement, shown_sources)
+            verified = verify_statement(statement, shown_sources)
         except Unsupported:
             continue
         statements_by_text[verified.text] = verified
@@ -85,7 +85,7 @@ def _format_material(request: str | None, sources: Sequence[CitedText], room: in
     return heading + "".join(lines), list(sources[: len(lines)])
 
 
-def _verify(statement: CitedStatement, lines: Sequence[CitedText]) -> CitedText:
+def verify_statement(statement: CitedStatement, lines: Sequence[CitedText]) -> CitedText:
     """Return the statement with the citations of the lines that it quotes, or raise `Unsupported`.
 
     The lines are often about different things, so only those that the statement quotes can support it.

@@ -89,6 +89,7 @@ class JobType:
         prepare: Builds the input, which must depend on stored data alone. It returns None if the job is no longer
             needed, and raises a `Problem` if this reader cannot do it, such as for want of a zone or of room.
         check: Checks a result against its material.
+        plan: Requests the jobs that are needed. It runs when a reader asks for this kind and none waits.
     """
 
     name: str
@@ -96,6 +97,7 @@ class JobType:
     result_model: type[BaseModel]
     prepare: Callable[[Assignment], Material | None]
     check: Callable[[Assignment, Submission], Outcome]
+    plan: Callable[[Call], None] | None = None
 
 
 @dataclass(frozen=True)

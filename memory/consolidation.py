@@ -1,4 +1,4 @@
-"""The upkeep of a personal store: promote what recurs, reinforce what is used, fade what is stale, and offer stubs."""
+"""The upkeep of a personal store: promote what recurs, reinforce what is used, and fade what is stale."""
 
 import math
 from collections import defaultdict
@@ -9,10 +9,10 @@ from itertools import chain
 from sqlmodel import col, func, select
 
 from core.database import TenantSession
-from memory import fact_subjects, facts, name_upkeep
+from memory import fact_subjects, facts
 from memory.fact_names import PATTERN_PREDICATE
-from memory.graph.nodes import Node, NodeIndex
-from memory.models import Event, Fact, Provenance, Stub
+from memory.graph.nodes import NodeIndex
+from memory.models import Event, Fact, Provenance
 from policy.call import Call
 from recall.models import Mention, Passage, Receipt
 from recall.read_scope import ReadScope
@@ -28,8 +28,13 @@ _MIN_PATTERN_DAYS = 3
 _MAX_PATTERNS = 10
 _MAX_PATTERN_EVIDENCE = 5
 _BASE_HALF_LIFE_DAYS = 60
-_MAX_NEW_STUBS = 8
-_MIN_STUB_WEIGHT = 5
+
+
+@dataclass(frozen=True)
+class MemoryConsolidated:
+    """The domain event for a store's nightly upkeep. It is published before the call's transaction opens."""
+
+    call: Call
 
 
 @dataclass(frozen=True)
@@ -167,28 +172,3 @@ def _compute_strength(fact: Fact, evidence_count: int, now: datetime) -> float:
     idle_days = max(0, (now - last_active_at).days)
     half_life_days = _BASE_HALF_LIFE_DAYS * math.log2(1 + fact.uses + max(1, evidence_count))
     return round(math.pow(0.5, idle_days / half_life_days), 2)
-
-
-def offer_stubs(db: TenantSession, store_id: str, personal_nodes: NodeIndex, all_nodes: NodeIndex) -> list[Node]:
-    """Add stubs for the store's most mentioned nodes that have no page, and return those nodes.
-
-    `all_nodes` includes the team vaults, since a team's page also makes a stub needless.
-    """
-    stub_keys = db.exec(select(Stub.key).where(Stub.store_id == store_id))
-    already_offered = {personal_nodes.identities.resolve(key) for key in stub_keys}
-    candidates = []
-    for node in personal_nodes.by_key.values():
-        if node.weight < _MIN_STUB_WEIGHT or node.kind == "decision" or node.key in already_offered:
-            continue
-        node_with_teams = all_nodes.find_by_key(node.key) or node
-        if node_with_teams.page is None:
-            candidates.append(node)
-
-    # The key must be one that some item spells, so that forgetting the last such item finds the stub.
-    nodes_by_key = {}
-    for node in candidates[:_MAX_NEW_STUBS]:
-        nodes_by_key[node.key if node.key in node.spellings else min(node.spellings)] = node
-    # The nodes were read before the transaction, and a name may have been forgotten since.
-    spelled_keys = name_upkeep.find_spelled_keys(db, store_id, nodes_by_key)
-    db.add_all(Stub(store_id=store_id, key=key) for key in spelled_keys)
-    return [node for key, node in nodes_by_key.items() if key in spelled_keys]

@@ -15,7 +15,7 @@ from memory.models import (
     KeySalt,
     OwnName,
     Provenance,
-    Stub,
+    Summary,
     UnreadEvent,
 )
 from memory.operations import (
@@ -76,7 +76,7 @@ FEATURE = Feature(
         TableDataPolicy(Provenance, person_column="store_id"),
         TableDataPolicy(Alias, person_column="store_id"),
         TableDataPolicy(OwnName, person_column="store_id"),
-        TableDataPolicy(Stub, person_column="store_id"),
+        TableDataPolicy(Summary, person_column="store_id"),
         # Files are too large for an export's list of rows, so they are exported through attachments.get.
         TableDataPolicy(Blob, person_column="store_id", skip_export=True, rows_per_delete=1),
     ],

@@ -160,7 +160,7 @@ def _tidy(db: TenantSession, store_id: str, relisted_sessions: Collection[str], 
 
 
 def _find_name_keys(db: TenantSession, store_id: str) -> set[str]:
-    """Return the keys of a store's merges, splits and stubs that something in the store still spells."""
+    """Return the keys of a store's merges, splits and summaries that something in the store still spells."""
     return name_upkeep.find_spelled_keys(db, store_id, name_upkeep.load_stored_keys(db, store_id))
 
 

@@ -21,6 +21,7 @@ class Event(TenantTable, table=True):
         inherits_privacy: Whether the event is private only because its session, or an event that it quotes, is.
         privacy_choice: `shared` if the owner chose to share the event, so that recording it again does not hide it.
             `private` if it was hidden by itself, so that sharing its session does not share it.
+        corrected_at: When the owner recorded a correction, from which time the event is offered to nobody as current.
     """
 
     __tablename__ = "events"
@@ -46,6 +47,7 @@ class Event(TenantTable, table=True):
     private: bool
     inherits_privacy: bool = False
     privacy_choice: str | None = None
+    corrected_at: datetime | None = None
     attachment: str | None
     text: str
     data: dict[str, Any] | None = Field(sa_type=JSON)
@@ -335,10 +337,28 @@ class OwnName(TenantTable, table=True):
     name: str = Field(primary_key=True)
 
 
-class Stub(TenantTable, table=True):
-    """A name that consolidation has offered a page for. The page itself is rendered when it is read."""
+class Summary(TenantTable, table=True):
+    """What a model wrote about the entity with the name key `key`. Its `Provenance` rows name all that the model saw.
 
-    __tablename__ = "stubs"
+    Attributes:
+        private: Whether this is the summary of all the sources. The other is of the shared sources alone.
+        has_private_words: Whether its writer may have added something private.
+        statements: Each has its `text`, and as `sources` the fingerprint of each source that it cites, by id.
+        author: `model:` or `agent:` and a name. It is None, like `written_at`, while nothing is written.
+        sources_hash: The hash of the sources from which it was written.
+        checked_at: When those were last compared with the current ones.
+    """
 
-    store_id: str = Field(primary_key=True, foreign_key="stores.id")
-    key: str = Field(primary_key=True)
+    __tablename__ = "summaries"
+    __table_args__ = (UniqueConstraint("store_id", "key", "private"),)
+
+    id: str = Field(default_factory=new_id, primary_key=True)
+    store_id: str = Field(foreign_key="stores.id")
+    key: str
+    private: bool
+    has_private_words: bool = False
+    statements: list[dict[str, Any]] = Field(default_factory=list, sa_type=JSON)
+    author: str | None = None
+    written_at: datetime | None = None
+    sources_hash: str | None = None
+    checked_at: datetime

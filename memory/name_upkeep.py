@@ -6,9 +6,9 @@ from collections.abc import Collection
 from sqlmodel import col, delete, or_, select
 
 from core.database import TenantSession
-from memory import fact_subjects, facts, identity
+from memory import fact_subjects, facts, identity, provenance
 from memory.aliases import OWNER_KEY
-from memory.models import Alias, Fact, Stub
+from memory.models import Alias, Fact, Summary
 from recall.index import NamesRebuilt
 from recall.models import Mention, NameTotal, StaleNames
 from recall.names import name_key
@@ -29,25 +29,27 @@ def find_spelled_keys(db: TenantSession, store_id: str, keys: Collection[str]) -
 
 
 def load_stored_keys(db: TenantSession, store_id: str) -> set[str]:
-    """Return the name keys in a store's merges, splits and stubs."""
-    keys = set(db.exec(select(Stub.key).where(Stub.store_id == store_id)))
+    """Return the name keys in a store's merges, splits and summaries."""
+    keys = set(db.exec(select(Summary.key).where(Summary.store_id == store_id)))
     for pair in db.exec(select(Alias.key, Alias.into).where(Alias.store_id == store_id)):
         keys.update(filter(None, pair))
     return keys
 
 
 def delete_unspelled(db: TenantSession, store_id: str, keys: set[str]) -> None:
-    """Delete the merges, splits and stubs of those of the keys that nothing spells any more.
+    """Delete the merges, splits and summaries of those of the keys that nothing spells any more.
 
     Such a row spells its name out, so it must not outlive the name's last mention.
     """
     for key in keys - find_spelled_keys(db, store_id, keys):
-        db.exec(delete(Stub).where(col(Stub.store_id) == store_id, col(Stub.key) == key))
+        is_its_summary = (col(Summary.store_id) == store_id, col(Summary.key) == key)
+        provenance.remove_links(db, db.exec(select(Summary.id).where(*is_its_summary)).all())
+        db.exec(delete(Summary).where(*is_its_summary))
         db.exec(delete(Alias).where(col(Alias.store_id) == store_id, or_(Alias.key == key, Alias.into == key)))
 
 
 def follow_rebuilt_names(event: NamesRebuilt) -> None:
-    """Give a store's merges, splits and stubs today's keys if its names were stale, and join its facts' subjects."""
+    """Give a store's merges and splits today's keys if its names were stale, and join its facts' subjects."""
     if event.db.get(Person, event.store_id) is None:
         return
     if event.db.get(StaleNames, event.store_id):
@@ -82,9 +84,7 @@ def _rekey_corrections(db: TenantSession, store_id: str) -> None:
     owner = identity.load_memory_identities(db, store_id).owner
 
     aliases = db.exec(select(Alias.key, Alias.into).where(Alias.store_id == store_id)).all()
-    stub_keys = db.exec(select(Stub.key).where(Stub.store_id == store_id)).all()
     db.exec(delete(Alias).where(col(Alias.store_id) == store_id))
-    db.exec(delete(Stub).where(col(Stub.store_id) == store_id))
     for key, target in aliases:
         if target and owner.is_account_name(key):
             db.merge(Alias(store_id=store_id, key=new_keys[target], into=OWNER_KEY))
@@ -92,5 +92,3 @@ def _rekey_corrections(db: TenantSession, store_id: str) -> None:
             db.merge(Alias(store_id=store_id, key=new_keys[key], into=OWNER_KEY))
         else:
             db.merge(Alias(store_id=store_id, key=new_keys[key], into=target and new_keys[target]))
-    for key in stub_keys:
-        db.merge(Stub(store_id=store_id, key=new_keys[key]))

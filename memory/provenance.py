@@ -27,6 +27,7 @@ TOMBSTONE = "tombstone"
 BRIEF = "brief"
 DRAFT = "draft"
 GUIDANCE = "guidance"
+SUMMARY = "summary"
 TASK = "task"
 # The kinds of the sources that a vault's purge can take back.
 PAGE_HISTORY = "page_history"

@@ -109,6 +109,7 @@ class Person(TenantTable, table=True):
     name: str
     department_id: str | None = Field(default=None, foreign_key="departments.id", index=True)
     time_zone: str = "UTC"
+    has_time_zone: bool = False
     admin: bool = False
     active: bool = True
     password_hash: str | None = None

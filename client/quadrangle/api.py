@@ -602,6 +602,27 @@ class DepartmentsUpdateFields(TypedDict):
     pool: NotRequired[str | None]
 
 
+class SummarySource(TypedDict):
+    origin: Literal["fact", "decision", "commitment", "event"]
+    id: str
+    text: str
+    at: str
+    session: str | None
+    private: bool
+
+
+class SummaryStatement(TypedDict):
+    text: str
+    sources: list[SummarySource]
+
+
+class CitedSummary(TypedDict):
+    statements: list[SummaryStatement]
+    author: str
+    written_at: str
+    private: bool
+
+
 class FactEntry(TypedDict):
     id: str
     subject: str
@@ -641,6 +662,18 @@ class RelationEntry(TypedDict):
     evidence: list[EdgeEvidence]
 
 
+class TimelineEntry(TypedDict):
+    kind: Literal["mention", "attendance", "ended fact"]
+    id: str
+    at: str
+    text: str
+    actor: str | None
+    session: str | None
+    title: str | None
+    replaced: bool
+    private: bool
+
+
 class EntitiesGetReply(TypedDict):
     name: str
     kind: str
@@ -650,15 +683,28 @@ class EntitiesGetReply(TypedDict):
     vault: str | None
     path: str | None
     summary: str | None
+    cited_summary: CitedSummary | None
     facts: list[FactEntry]
     decisions: list[DecisionEntry]
     commitments: list[CommitmentEntry]
     relations: list[RelationEntry]
+    timeline: list[TimelineEntry]
     withheld: list[str]
 
 
 class EntitiesGetFields(TypedDict):
     name: str
+
+
+class EntityName(TypedDict):
+    name: str
+    kind: str
+    weight: int
+
+
+class EntitiesListReply(TypedDict):
+    items: list[EntityName]
+    withheld: list[str]
 
 
 class ExtractionRerunReply(TypedDict):
@@ -1520,7 +1566,6 @@ class MemoryConsolidateReply(TypedDict):
     reinforced: int
     faded: int
     facts: list[str]
-    stubs: list[str]
 
 
 class MemoryFindKeysReply(TypedDict):
@@ -3423,8 +3468,12 @@ class _Departments(_Group):
 class _Entities(_Group):
     def get(self, **fields: Unpack[EntitiesGetFields]) -> EntitiesGetReply:
         """Get what is known of a person, a project, a technology or a vendor, by any of its names. The reply has its
-        facts, decisions, commitments and relations, each with the quotes that it rests on."""
+        summary, facts, decisions, commitments, relations and timeline, each with what it rests on."""
         return cast(EntitiesGetReply, self._call("entities.get", **fields))
+
+    def list(self) -> EntitiesListReply:
+        """List the 2,000 most mentioned names that have a page in your wiki."""
+        return cast(EntitiesListReply, self._call("entities.list"))
 
 
 class _Extraction(_Group):
@@ -3677,7 +3726,7 @@ class _Members(_Group):
 
 class _Memory(_Group):
     def consolidate(self) -> MemoryConsolidateReply:
-        """Promote what recurs, reinforce what is used, fade what is stale, and offer stub pages. Nothing is deleted."""
+        """Promote what recurs, reinforce what is used, and fade what is stale. Nothing is deleted."""
         return cast(MemoryConsolidateReply, self._call("memory.consolidate"))
 
     def find_keys(self, **fields: Unpack[MemoryFindKeysFields]) -> MemoryFindKeysReply:
@@ -3843,7 +3892,7 @@ class _Pages(_Group):
 
     def list(self, **fields: Unpack[PagesListFields]) -> PagesListReply:
         """List the pages of a vault, or of one folder and those below it, by path. In `me`, the folder `generated` has
-        journals, the decision log, facts and stubs. In any vault, `generated/sources` has the pages of attached wikis.
+        journals, decisions, facts and the wiki. In any vault, `generated/sources` has the pages of attached wikis.
         These are listed only when you name their folder."""
         return cast(PagesListReply, self._call("pages.list", **fields))
 

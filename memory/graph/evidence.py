@@ -141,7 +141,7 @@ def _quote_each_item(graph: GraphReader, passages: Sequence[Passage], named: Nod
     for passage in passages:
         is_event = passage.origin == "event"
         evidence = EdgeEvidence(
-            quote=_choose_quote(passage.text, named),
+            quote=choose_quote(passage.text, named),
             event=passage.source if is_event else None,
             vault=None if is_event else graph.scope.vault_names[passage.store_id],
             path=None if is_event else passage.source,
@@ -152,7 +152,7 @@ def _quote_each_item(graph: GraphReader, passages: Sequence[Passage], named: Nod
     return list(found.values())
 
 
-def _choose_quote(text: str, named: Node) -> str:
+def choose_quote(text: str, named: Node) -> str:
     """Return the words around a node's name in a text's first sentence that has it, or else the text's first words."""
     sentences = SENTENCE_END.split(text.strip())
     for sentence in sentences:

@@ -1,7 +1,8 @@
 """One caller's graph: which nodes to show, and the edges between them, from all that states an edge."""
 
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property
 
 from core.database import TenantSession
@@ -23,13 +24,13 @@ _WEAK_EDGE_TYPES = ("mentions", DISCUSSED, MET)
 
 
 class GraphReader:
-    """The graph of all that a caller may read now, for the length of one database session. See `NodeIndex`."""
+    """The graph of all that a caller may read now, or of a narrower `scope`, for one database session."""
 
-    def __init__(self, call: Call, db: TenantSession, also: Collection[str] = ()) -> None:
-        self.caller = call.caller
+    def __init__(self, call: Call, db: TenantSession, scope: ReadScope | None = None) -> None:
+        self.scope = scope or ReadScope.for_caller(call)
+        self.caller = replace(call.caller, sees_private=self.scope.sees_private)
         self.db = db
-        self.scope = ReadScope.for_caller(call)
-        self.nodes = NodeIndex(db, call.caller, self.scope, also)
+        self.nodes = NodeIndex(db, self.caller, self.scope)
         self._shared_meetings: dict[str, dict[str, list[int]]] = {}
         self._found_decisions: dict[str, list[Decision]] = {}
         self._decisions: dict[str, Decision] = {}

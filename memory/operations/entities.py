@@ -1,32 +1,29 @@
-"""The operation that gathers what is known of one person, project, technology or vendor."""
+"""The operations that read the wiki, which has a page for each person, project, technology and vendor."""
 
 from pydantic import Field
-from sqlmodel import col, or_
 
 from core.errors import NotFound
-from core.schemas import Input, Line
-from memory import facts, identity
+from core.schemas import Input, Line, NoInput, Output
 from memory.aliases import OWNER_KEY
 from memory.graph import items
 from memory.graph.nodes import Node
 from memory.graph.reader import GraphReader, rank_edges
-from memory.items import store
-from memory.items.status import derive_commitment_status
-from memory.models import Commitment, Fact
 from memory.operations.commitments import CommitmentEntry, build_commitment_entries
 from memory.operations.decisions import DecisionEntry, build_decision_entries
 from memory.operations.facts import FactEntry, build_fact_entries
 from memory.operations.graph import NodeEntry, RelationEntry, build_node_entry, build_relation_entry
+from memory.wiki import subjects
+from memory.wiki.history import TimelineEntry, build_timeline
+from memory.wiki.summaries import CitedSummary, read_summary
 from policy.call import Call
 from policy.operation import operation
 from policy.resources import own_account
 from recall.names import name_key
 from recall.person_names import may_be_person
 
-_MAX_FACTS = 100
-_MAX_COMMITMENTS = 20
 _MAX_RELATIONS = 15
 _MAX_QUOTES_PER_RELATION = 2
+_MAX_LISTED_NAMES = 2000
 
 
 class ByEntityName(Input):
@@ -34,13 +31,26 @@ class ByEntityName(Input):
 
 
 class EntityEntry(NodeEntry):
-    summary: str | None = Field(description="Null, unless a summary has been written.")
+    summary: str | None = Field(description="Null, unless a model has written a summary whose sources still stand.")
+    cited_summary: CitedSummary | None = Field(description="The summary's statements, each with its sources.")
     facts: list[FactEntry] = Field(description="Up to 100 current facts that have the entity as their subject.")
     decisions: list[DecisionEntry] = Field(description="The latest 20 current decisions about it, or by the person.")
     commitments: list[CommitmentEntry] = Field(
         description="Up to 20 that name it, or that the person owes or is owed. Those still to do come first."
     )
     relations: list[RelationEntry] = Field(description="Its 15 strongest edges. graph.get has the others.")
+    timeline: list[TimelineEntry] = Field(description="The latest 30 entries of its past, the latest first.")
+    withheld: list[str]
+
+
+class EntityName(Output):
+    name: str
+    kind: str
+    weight: int = Field(description="How many events, facts and pages mention the entity.")
+
+
+class EntityNames(Output):
+    items: list[EntityName]
     withheld: list[str]
 
 
@@ -48,67 +58,59 @@ class EntityEntry(NodeEntry):
 def get_entity(call: Call, args: ByEntityName) -> EntityEntry:
     """Get what is known of a person, a project, a technology or a vendor, by any of its names.
 
-    The reply has its facts, decisions, commitments and relations, each with the quotes that it rests on.
+    The reply has its summary, facts, decisions, commitments, relations and timeline, each with what it rests on.
     """
     with call.read() as db:
         graph = GraphReader(call, db)
-        node = graph.nodes.find_by_name(args.name) or _find_unlisted_person(call, graph, args.name)
-        weights = graph.count_edges_around(node)
-        relations = []
-        for edge in rank_edges(weights)[:_MAX_RELATIONS]:
-            relations.append(build_relation_entry(graph, edge, weights[edge], _MAX_QUOTES_PER_RELATION))
-        return EntityEntry(
-            **build_node_entry(graph, node).model_dump(),
-            summary=None,
-            facts=build_fact_entries(db, call.caller, _list_facts(call, graph, node)),
-            decisions=build_decision_entries(db, call.caller, graph.find_decisions(node)),
-            commitments=build_commitment_entries(
-                db, call, _list_commitments(call, graph, node), graph.nodes.identities
-            ),
-            relations=relations,
-            withheld=graph.scope.withheld,
-        )
+        node = graph.nodes.find_by_name(args.name) or _find_unlisted_person(graph, args.name)
+        return build_entity_entry(call, graph, node)
 
 
-def _find_unlisted_person(call: Call, graph: GraphReader, name: str) -> Node:
+@operation("entities.list", NoInput, "organization.use", own_account, agents=True)
+def list_entities(call: Call, args: NoInput) -> EntityNames:
+    """List the 2,000 most mentioned names that have a page in your wiki."""
+    with call.read() as db:
+        graph = GraphReader(call, db)
+    nodes = [node for node in graph.nodes.by_key.values() if subjects.is_listed(node)]
+    names = [EntityName(name=node.name, kind=node.kind, weight=node.weight) for node in nodes[:_MAX_LISTED_NAMES]]
+    return EntityNames(items=names, withheld=graph.scope.withheld)
+
+
+def build_entity_entry(call: Call, graph: GraphReader, node: Node) -> EntityEntry:
+    """Return a node's page as the API shows it."""
+    db = graph.db
+    summary = read_summary(graph, node)
+    return EntityEntry(
+        **build_node_entry(graph, node).model_dump(),
+        summary=" ".join(statement.text for statement in summary.statements) if summary else None,
+        cited_summary=summary,
+        facts=build_fact_entries(db, call.caller, subjects.list_current_facts(graph, node)),
+        decisions=build_decision_entries(db, call.caller, graph.find_decisions(node)),
+        commitments=build_commitment_entries(db, call, subjects.list_commitments(graph, node), graph.nodes.identities),
+        relations=_list_relations(graph, node),
+        timeline=build_timeline(graph, node),
+        withheld=graph.scope.withheld,
+    )
+
+
+def _list_relations(graph: GraphReader, node: Node) -> list[RelationEntry]:
+    """Return a node's strongest edges, other than those to its decisions, which have a list of their own."""
+    weights = graph.count_edges_around(node)
+    edges = [edge for edge in rank_edges(weights) if not any(map(items.get_decision_id, (edge.source, edge.target)))]
+    return [
+        build_relation_entry(graph, edge, weights[edge], _MAX_QUOTES_PER_RELATION) for edge in edges[:_MAX_RELATIONS]
+    ]
+
+
+def _find_unlisted_person(graph: GraphReader, name: str) -> Node:
     """Return a node for the caller, or for someone whom only commitments name, or raise NotFound."""
     key = graph.nodes.identities.resolve(name_key(name))
     if key == OWNER_KEY:
-        return Node(key, call.caller.name, "person", 0, {})
+        return Node(key, graph.caller.name, "person", 0, {})
     node = Node(key, name, "person", 0, {})
-    commitments = _list_commitments(call, graph, node)
+    commitments = subjects.list_commitments(graph, node)
     if not commitments:
         raise NotFound("name in the graph")
     is_owner = graph.nodes.identities.resolve(commitments[0].owner_key or "") == key
     stored_name = commitments[0].owner if is_owner else commitments[0].recipient
     return Node(key, stored_name or name, "person" if may_be_person(key) else "topic", 0, {})
-
-
-def _list_facts(call: Call, graph: GraphReader, node: Node) -> list[Fact]:
-    """Return the caller's current facts about a node."""
-    view = graph.fact_view
-    ends_at = view.derive("ends_at")
-    query = facts.select_visible_facts(call.caller).where(
-        col(Fact.spelling_key).in_(view.spelling_keys.get(node.key, ())),
-        view.derive("disputes").is_(None),
-        Fact.valid_from <= call.now,
-        or_(ends_at.is_(None), ends_at > call.now),
-    )
-    return view.apply(graph.db.exec(query.order_by(Fact.predicate_key, col(Fact.position)).limit(_MAX_FACTS)).all())
-
-
-def _list_commitments(call: Call, graph: GraphReader, node: Node) -> list[Commitment]:
-    """Return the commitments that a person owes or is owed, or that name any other node."""
-    if graph.scope.personal_store_id is None:
-        return []
-    status = derive_commitment_status(call.caller, call.now)
-    query = store.select_visible_items(call.caller, Commitment).where(status != "dismissed")
-    query = query.order_by(status != "open", col(Commitment.at).desc(), col(Commitment.id))
-    if node.kind != "person" and node.spellings:
-        return items.find_items_about(graph.db, query, Commitment, node, _MAX_COMMITMENTS)
-    conditions = []
-    for key_column in (Commitment.owner_key, Commitment.recipient_key):
-        conditions.append(
-            identity.match_person(graph.db, call.caller, graph.nodes.identities, node.key, col(key_column))
-        )
-    return list(graph.db.exec(query.where(or_(*conditions)).limit(_MAX_COMMITMENTS)))

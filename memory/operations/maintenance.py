@@ -35,7 +35,6 @@ class ConsolidationResult(Output):
     reinforced: int = Field(description="How many facts a search or a prompt called up since the last run.")
     faded: int = Field(description="How many facts leave the brief because they go unused. Search still finds them.")
     facts: list[str] = Field(description="The ids of the facts that `reinforced` and `faded` count.")
-    stubs: list[str] = Field(description="At most eight names that got a page in `generated/stubs/`.")
 
 
 class SourceEntry(Output):
@@ -63,18 +62,17 @@ def list_sources(call: Call, args: NoInput) -> Listing[SourceEntry]:
 
 @operation("memory.consolidate", NoInput, "memory.write", own_store, agents=True, writes=True, quotes=True)
 def consolidate_memory(call: Call, args: NoInput) -> ConsolidationResult:
-    """Promote what recurs, reinforce what is used, fade what is stale, and offer stub pages. Nothing is deleted."""
-    # Patterns and stubs derive from the personal store alone, so they cannot outlive the right to read a team's page.
+    """Promote what recurs, reinforce what is used, and fade what is stale. Nothing is deleted."""
+    # Patterns derive from the personal store alone, so they cannot outlive the right to read a team's page.
     personal_scope = ReadScope.for_caller(call, [PERSONAL_VAULT])
     with call.read() as db:
         personal_nodes = NodeIndex(db, call.caller, replace(personal_scope, sees_private=False))
-        all_nodes = NodeIndex(db, call.caller, ReadScope.for_caller(call))
         patterns = consolidation.find_patterns(call, db, personal_nodes, personal_scope)
+    call.runtime.publish(consolidation.MemoryConsolidated(call))
 
     db = call.transaction()
     # The roster's names change without any write to this store.
     fact_subjects.join_subjects(db, call.store.id)
-    stub_nodes = consolidation.offer_stubs(db, call.store.id, personal_nodes, all_nodes)
     promoted_names = []
     with write_in_steps(call, db, call.store.id, _CONSOLIDATION, completes_call=False):
         for [pattern] in db.in_steps(patterns, size=1):
@@ -89,7 +87,6 @@ def consolidate_memory(call: Call, args: NoInput) -> ConsolidationResult:
         reinforced=len(reinforced_ids),
         faded=len(faded_ids),
         facts=list(dict.fromkeys([*reinforced_ids, *faded_ids])),
-        stubs=[node.name for node in stub_nodes],
     )
 
 

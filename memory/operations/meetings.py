@@ -103,13 +103,18 @@ def list_meetings(call: Call, args: MeetingFilter) -> Listing[MeetingEntry]:
 @operation("meetings.titles", TitleRequest, "memory.read", own_store, agents=True)
 def get_titles(call: Call, args: TitleRequest) -> Titles:
     """Get the titles of the meetings or conversations that a list's `session` fields name."""
-    titles = {}
     with call.read() as db:
-        for session in set(args.sessions):
-            first_event = db.exec(_select_turns(call.caller, session).limit(1)).first()
-            if first_event:
-                titles[session] = _choose_title(first_event)
-    return Titles(titles=titles)
+        return Titles(titles=find_titles(db, call.caller, set(args.sessions)))
+
+
+def find_titles(db: TenantSession, caller: Caller, sessions: set[str]) -> dict[str, str]:
+    """Return the title of each of these sessions that the caller may see."""
+    titles = {}
+    for session in sessions:
+        first_event = db.exec(_select_turns(caller, session).limit(1)).first()
+        if first_event:
+            titles[session] = _choose_title(first_event)
+    return titles
 
 
 @operation("meetings.get", TranscriptRequest, "memory.read", own_store, agents=True)

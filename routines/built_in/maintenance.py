@@ -27,10 +27,10 @@ SOURCE_ABANDONED_AFTER = timedelta(days=30)
 def run_consolidation(context: RoutineContext) -> Iterator[Section]:
     """Consolidate the owner's memory, and yield what changed."""
     result = context.call(consolidate_memory)
-    sources = context.call(find_name_sources, names=[*result.promoted, *result.stubs]).sources
-    for heading, names in (("Keeps coming up", result.promoted), ("New stub pages", result.stubs)):
-        # The names are from the personal store, so one that has no source there has just been forgotten.
-        yield from build_section(heading, [build_line(name, uncited=sources[name]) for name in names if sources[name]])
+    sources = context.call(find_name_sources, names=result.promoted).sources
+    # The names are from the personal store, so one that has no source there has just been forgotten.
+    name_lines = [build_line(name, uncited=sources[name]) for name in result.promoted if sources[name]]
+    yield from build_section("Keeps coming up", name_lines)
     counted_facts = [Source(origin="fact", id=fact_id) for fact_id in result.facts]
     fact_lines = []
     if result.reinforced:

@@ -21,7 +21,7 @@ from memory.graph.evidence import EdgeEvidence
 from memory.operations.attachments import AttachmentFile
 from memory.operations.commitments import CommitmentEntry
 from memory.operations.decisions import DecisionEntry
-from memory.operations.entities import EntityEntry
+from memory.operations.entities import EntityEntry, EntityNames
 from memory.operations.events import StoredEvent
 from memory.operations.facts import FactEntry
 from memory.operations.graph import Graph, InvolvedPeople, RelationEntry
@@ -137,6 +137,17 @@ def _describe_edge_evidence(evidence: EdgeEvidence, read: Read) -> list[Content]
     return [Content("fact", evidence.fact or "", why=_QUOTED)]
 
 
+def _describe_entity(entity: EntityEntry, read: Read) -> list[Content | Output]:
+    """Describe a page of the wiki, with what its summary cites and what its timeline quotes."""
+    parts: list[Content | Output] = [Content("graph"), *entity.facts, *entity.decisions, *entity.commitments]
+    parts += entity.relations
+    for statement in entity.cited_summary.statements if entity.cited_summary else ():
+        parts += [Content(source.origin, source.id, why=_QUOTED) for source in statement.sources]
+    for entry in entity.timeline:
+        parts.append(Content("fact" if entry.kind == "ended fact" else "event", entry.id, why=_QUOTED))
+    return parts
+
+
 def _describe_page(page: PageEntry, read: Read) -> list[Content]:
     """Describe a page that was read or listed."""
     why = "read" if isinstance(page, WholePage) else _LISTED
@@ -197,19 +208,14 @@ DESCRIBERS: dict[type[Output], Describer] = {
     ClaimResult: lambda claim, read: [claim.task],
     CommitmentEntry: _describe_commitment,
     ConnectorEntry: _describe_as("connectors"),
-    # Patterns and stubs are made from shared items alone.
+    # Patterns are made from shared items alone.
     ConsolidationResult: lambda result, read: [Content("graph", private=False)],
     ContextPacket: lambda packet, read: packet.items,
     DecisionEntry: _describe_decision,
     Diff: _describe_history,
     EdgeEvidence: _describe_edge_evidence,
-    EntityEntry: lambda entity, read: [
-        Content("graph"),
-        *entity.facts,
-        *entity.decisions,
-        *entity.commitments,
-        *entity.relations,
-    ],
+    EntityEntry: _describe_entity,
+    EntityNames: _describe_as("graph"),
     ExplainedDecision: lambda explained, read: [explained.decision, *explained.stored, *explained.discussion],
     ExplainedDecisions: lambda reply, read: reply.items,
     FactEntry: lambda fact, read: [Content("fact", fact.id, private=fact.private), *_describe_quotes(fact.quotes)],

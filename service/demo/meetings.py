@@ -20,7 +20,7 @@ def play_meetings(agent: Actor, now: datetime) -> None:
     for meeting in yaml.safe_load(Path(__file__).with_suffix(".yaml").read_bytes()):
         start = now - timedelta(days=meeting["days"])
         agent.call(record_events, events=_build_events(meeting, start))
-        job = agent.call(claim_job)
+        job = agent.call(claim_job, kind="extract")
         assert job.id, "the meeting waits for a model"
         assert job.input, "a job has an input"
         texts_by_event = {event["id"]: event["text"] for event in job.input["events"]}

@@ -14,7 +14,7 @@ ENDS = {"text": "The tansy contract ends.", "quotes": ["we are not renewing it"]
 def claim_all(agent, **fields):
     """Claim and submit every waiting job with an empty result, and return the jobs' inputs."""
     inputs = []
-    while (job := agent("model_jobs.claim", **fields))["id"]:
+    while (job := agent("model_jobs.claim", kind="extract", **fields))["id"]:
         inputs.append(job["input"])
         agent("model_jobs.submit", id=job["id"], result={})
     return inputs
@@ -179,7 +179,7 @@ def test_an_event_that_is_longer_than_a_window_is_read_in_parts(campus):
     event_id = note(campus.mia, text)
     agent = campus.mia.agent()
     parts = []
-    while (job := agent("model_jobs.claim", max_characters=2000))["id"]:
+    while (job := agent("model_jobs.claim", kind="extract", max_characters=2000))["id"]:
         [part] = job["input"]["events"]
         parts.append(part["text"])
         quote = part["text"].partition(" is ")[0]

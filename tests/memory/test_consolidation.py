@@ -1,8 +1,5 @@
 from datetime import timedelta
 
-from memory.consolidation import find_patterns
-from tests.support import disk
-
 
 def test_what_recurs_on_several_days_is_promoted_once_unless_it_is_private(campus, server):
     events = []
@@ -48,35 +45,3 @@ def test_an_unused_fact_fades_from_the_brief_but_is_kept_and_comes_back_with_use
     assert "Planck" in agent("context.get", prompt="Which keyboard?")["text"]
     agent("memory.consolidate")
     assert values_in_brief() == ["Umeå", "Helix", "Planck"]
-
-
-def test_a_run_offers_at_most_eight_stubs_for_often_mentioned_names_without_a_page(campus):
-    mia = campus.mia
-    names = [f"Topic {letter}" for letter in "ABCDEFGHIJK"]
-    links = " ".join(f"[[{name}]]" for name in names)
-    mia("memory.record", events=[{"text": links}] * 5 + [{"text": "[[Light]]"}])
-    campus.sam("pages.put", vault="platform", path="Topic A.md", content="Written")
-    assert mia("memory.consolidate")["stubs"] == names[1:9]
-    assert mia("memory.consolidate")["stubs"] == names[9:]
-    assert mia("memory.consolidate")["stubs"] == []
-    stub = {"vault": "me", "path": "generated/stubs/Topic B.md"}
-    assert "5 items mention" in mia("pages.get", **stub)["content"]
-    mia("pages.put", vault="me", path="Topic B.md", content="Written")
-    mia.refused("not_found", "pages.get", **stub)
-
-
-def test_a_name_that_is_forgotten_during_consolidation_gets_no_stub(campus, server, monkeypatch):
-    mia = campus.mia
-    for project in ("Sandpiper", "Heron"):
-        mia("memory.record", events=[{"text": "a note", "source": project, "data": {"project": project}}] * 5)
-
-    def find_and_forget(*args):
-        """Forget one project's events, after consolidation has read the graph and before its transaction."""
-        patterns = find_patterns(*args)
-        mia("memory.forget", source="Sandpiper")
-        return patterns
-
-    monkeypatch.setattr("memory.consolidation.find_patterns", find_and_forget)
-    assert mia("memory.consolidate")["stubs"] == ["Heron"]
-    server.operate("north", "storage.scrub")
-    assert not disk.holds(server, "sandpiper")

@@ -20,7 +20,7 @@ def test_forgetting_a_source_removes_everything_derived_and_the_scrub_clears_the
     record(agent, "Met with Jun Park", source="other")
     agent("attachments.add", name="a.txt", content=base64.b64encode(b"Fernside invoice").decode(), source="mail")
     fact_id = agent("facts.set", subject="Mia", predicate="clinic", value="Fernside", evidence=event_ids[:2])["id"]
-    assert agent("memory.consolidate")["stubs"] == ["Fernside"]
+    assert agent("memory.consolidate")["promoted"] == ["Fernside"]
     agent("graph.merge", name="Fernside", into="Jun Park")
     agent.search("where did we visit")
 

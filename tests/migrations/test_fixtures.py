@@ -188,6 +188,16 @@ def let_purges_reach_briefs(rows):
     rows["provenance"].sort(key=lambda link: (link["derived_id"], link["rank"]))
 
 
+def keep_a_wiki(rows):
+    """Change the rows as the revision that replaces stubs with summaries means to."""
+    del rows["stubs"]
+    rows["summaries"] = []
+    for event in rows["events"]:
+        event["corrected_at"] = None
+    for person in rows["people"]:
+        person["has_time_zone"] = person["time_zone"] != "UTC"
+
+
 # What each revision means to do to existing rows. A revision that adds a table or a column needs an entry too.
 INTENDED_CHANGES = {
     "0008": end_consents_without_matching,
@@ -204,6 +214,7 @@ INTENDED_CHANGES = {
     "0019": request_model_jobs,
     "0020": let_purges_reach_briefs,
     "0021": track_remarks_and_arrivals,
+    "0022": keep_a_wiki,
 }
 
 
@@ -296,7 +307,7 @@ def test_a_stored_proposals_file_is_rendered_again_once_and_decides(fixture, clu
         assert checkout.pull().read(PAGE) == f"{TEXT}\nMore.\n"
 
 
-def test_the_worker_rebuilds_the_graph_with_its_merges_and_stubs(fixture, cluster, screener, tmp_path):
+def test_the_worker_rebuilds_the_graph_with_its_merges(fixture, cluster, screener, tmp_path):
     settings = unpack_store(fixture, tmp_path / "data", cluster)
     known = read_known(fixture)
     with Server(settings.data, settings.database_url, screener) as server:
@@ -311,7 +322,7 @@ def test_the_worker_rebuilds_the_graph_with_its_merges_and_stubs(fixture, cluste
         assert merged["name"] == "Jun Park"
         assert [fact["value"] for fact in merged["facts"]] == ["WireGuard"]
         assert mia("entities.get", name="Jottings")["path"] == "notes.md"
-        assert mia.listed("pages.list", vault="me", folder="generated/stubs")
+        assert mia.listed("pages.list", vault="me", folder="generated/wiki")
 
 
 def test_a_stored_backup_opens_whole(fixture, cluster, screener, tmp_path):

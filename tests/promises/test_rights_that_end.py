@@ -72,10 +72,10 @@ def test_generated_pages_lose_a_teams_words_with_the_membership(campus):
         return "sandpiper" in content or "queue" in content
 
     assert mentions_team_page("generated/why/Kafka.md")
-    assert mentions_team_page("generated/stubs/Kafka.md")
+    assert mentions_team_page("generated/wiki/Kafka.md")
     mia("members.remove", team="platform", email=mia.email)
     assert not mentions_team_page("generated/why/Kafka.md")
-    assert not mentions_team_page("generated/stubs/Kafka.md")
+    assert not mentions_team_page("generated/wiki/Kafka.md")
 
 
 def test_nothing_is_fetched_or_sent_for_someone_who_is_deactivated(connected_campus):

@@ -105,7 +105,7 @@ def get_file(call: Call, args: ByFilePath) -> VaultFile:
 def list_pages(call: Call, args: ListPages) -> Listing[PageEntry]:
     """List the pages of a vault, or of one folder and those below it, by path.
 
-    In `me`, the folder `generated` has journals, the decision log, facts and stubs. In any vault, `generated/sources`
+    In `me`, the folder `generated` has journals, decisions, facts and the wiki. In any vault, `generated/sources`
     has the pages of attached wikis. These are listed only when you name their folder.
     """
     folders = [args.folder] if args.folder else None

@@ -1,0 +1,1 @@
+"""What the wiki shows of each person, project, technology and vendor."""

@@ -1,0 +1,64 @@
+"""The timeline on a wiki page: what was said of a node, and the facts about it that have ended."""
+
+from datetime import datetime
+from typing import Literal
+
+from pydantic import Field
+
+from core.schemas import Output
+from memory.graph.nodes import Node
+from memory.graph.reader import GraphReader
+from memory.operations.meetings import find_titles
+from memory.wiki import mentions, subjects
+
+MAX_ENTRIES = 30
+# A regular at a meeting would otherwise have a timeline of little else.
+_MAX_ATTENDANCES = 5
+
+
+class TimelineEntry(Output):
+    kind: Literal["mention", "attendance", "ended fact"]
+    id: str = Field(description="The id of the event, or of the fact.")
+    at: datetime = Field(description="When it was said, or when the fact ended.")
+    text: str = Field(description="An excerpt of the event, or the fact. It is empty for an attendance.")
+    actor: str | None = None
+    session: str | None = None
+    title: str | None = Field(default=None, description="The title of the meeting or conversation.")
+    replaced: bool = Field(default=False, description="The event states a decision or a fact that no longer holds.")
+    private: bool
+
+
+def build_timeline(graph: GraphReader, node: Node) -> list[TimelineEntry]:
+    """Return the latest entries of a node's past, the latest first."""
+    entries = _list_event_entries(graph, node)
+    for fact in subjects.list_ended_facts(graph, node):
+        assert fact.ends_at
+        text = f"{fact.predicate}: {fact.value}"
+        entries.append(TimelineEntry(kind="ended fact", id=fact.id, at=fact.ends_at, text=text, private=fact.private))
+    return sorted(entries, key=lambda entry: entry.at, reverse=True)[:MAX_ENTRIES]
+
+
+def _list_event_entries(graph: GraphReader, node: Node) -> list[TimelineEntry]:
+    """Return an entry for each of the latest events that say most about a node."""
+    highlights = mentions.choose_highlights(mentions.list_mentions(graph, node))
+    attendances = [mention for mention in highlights if not mention.quote]
+    surplus = set(attendances[_MAX_ATTENDANCES:])
+    shown = [mention for mention in highlights if mention not in surplus][:MAX_ENTRIES]
+    replaced_ids = mentions.find_replaced_events(graph, [mention.event_id for mention in shown])
+    titles = find_titles(graph.db, graph.caller, {mention.session for mention in shown if mention.session})
+    entries = []
+    for mention in shown:
+        entries.append(
+            TimelineEntry(
+                kind="mention" if mention.quote else "attendance",
+                id=mention.event_id,
+                at=mention.at,
+                text=mention.quote,
+                actor=mention.actor,
+                session=mention.session,
+                title=titles.get(mention.session or ""),
+                replaced=mention.event_id in replaced_ids,
+                private=mention.private,
+            )
+        )
+    return entries

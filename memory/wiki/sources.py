@@ -1,0 +1,144 @@
+"""The facts, decisions, commitments and events that a node's summary may draw on, as they stand now."""
+
+from collections.abc import Collection
+from datetime import datetime
+from typing import Any, Literal
+
+from pydantic import Field
+from sqlalchemy import ColumnElement
+from sqlmodel import col, select, true
+
+from core.schemas import Output
+from core.text import excerpt
+from memory import facts, provenance
+from memory.fact_names import PATTERN_PREDICATE
+from memory.graph import items
+from memory.graph.nodes import Node, match_passages
+from memory.graph.reader import GraphReader
+from memory.items import store
+from memory.items.status import derive_commitment_status
+from memory.models import Commitment, Decision, Event, Fact
+from memory.wiki import mentions, subjects
+from memory.wiki.mentions import EventMention
+from recall.models import Passage
+from recall.terms import content_terms
+
+_MAX_FACTS = 40
+_MAX_DECISIONS = 20
+_MAX_EVENTS = 40
+_MAX_TEXT_CHARS = 600
+
+
+class SummarySource(Output):
+    origin: Literal["fact", "decision", "commitment", "event"]
+    id: str
+    text: str
+    at: datetime
+    session: str | None = Field(default=None, description="The meeting or conversation in which it was said.")
+    private: bool
+
+    @property
+    def fingerprint(self) -> str:
+        """A hash that changes when the source is reworded."""
+        return provenance.hash_quote(self.text)
+
+
+def collect_sources(graph: GraphReader, node: Node, ids: Collection[str] | None = None) -> list[SummarySource]:
+    """Return what currently stands about a node, the most telling first. With `ids`, only those are looked for."""
+    if graph.scope.personal_store_id is None:
+        return []
+    return [*_list_facts(graph, node, ids), *_list_items(graph, node, ids), *_list_events(graph, node, ids)]
+
+
+def _match_ids(column: Any, ids: Collection[str] | None) -> ColumnElement[bool]:
+    """Build the condition that a column has one of the ids, if there are any to look for."""
+    return true() if ids is None else col(column).in_(ids)
+
+
+def _list_facts(graph: GraphReader, node: Node, ids: Collection[str] | None) -> list[SummarySource]:
+    """Return the latest current facts that name a node, as their subject or in their value."""
+    fact_scope = graph.scope.where(col(Passage.origin) == "fact")
+    naming_ids = select(Passage.source).where(match_passages(graph.scope, node), fact_scope.unindexed_condition)
+    query = facts.select_visible_facts(graph.caller).where(
+        col(Fact.id).in_(naming_ids),
+        col(Fact.id).not_in(graph.outdated_fact_ids),
+        Fact.predicate_key != PATTERN_PREDICATE,
+        _match_ids(Fact.id, ids),
+    )
+    sources = []
+    for fact in graph.db.exec(query.order_by(col(Fact.position).desc()).limit(_MAX_FACTS)):
+        text = excerpt(facts.format_fact(fact), _MAX_TEXT_CHARS)
+        sources.append(SummarySource(origin="fact", id=fact.id, text=text, at=fact.valid_from, private=fact.private))
+    return sources
+
+
+def _list_items(graph: GraphReader, node: Node, ids: Collection[str] | None) -> list[SummarySource]:
+    """Return the current decisions and the open commitments that concern a node."""
+    decision_query = items.select_current_decisions(graph.caller, graph.scope).where(_match_ids(Decision.id, ids))
+    decisions = items.find_items_about(graph.db, decision_query, Decision, node, _MAX_DECISIONS)
+    is_open = derive_commitment_status(graph.caller, graph.scope.now) == "open"
+    commitments = subjects.list_commitments(graph, node, is_open, _match_ids(Commitment.id, ids))
+    return [*map(_describe_item, decisions), *map(_describe_item, commitments)]
+
+
+def _describe_item(item: Decision | Commitment) -> SummarySource:
+    """Return a decision or a commitment as a source."""
+    text = excerpt(store.format_item(item), _MAX_TEXT_CHARS)
+    if isinstance(item, Commitment) and item.due:
+        text = f"{text} (due {item.due})"
+    origin: Literal["decision", "commitment"] = "decision" if isinstance(item, Decision) else "commitment"
+    return SummarySource(origin=origin, id=item.id, text=text, at=item.at, session=item.session, private=item.private)
+
+
+def _list_events(graph: GraphReader, node: Node, ids: Collection[str] | None) -> list[SummarySource]:
+    """Return the latest events that say something of a node, and that nothing has overtaken."""
+    quoted = [each for each in mentions.list_mentions(graph, node, _match_ids(Event.id, ids)) if each.quote]
+    if ids is None:
+        quoted = mentions.choose_highlights(quoted)[:_MAX_EVENTS]
+    event_ids = [mention.event_id for mention in quoted]
+    outdated_ids = mentions.find_replaced_events(graph, event_ids) | _find_settled_events(graph, event_ids)
+    outdated_ids |= _find_events_with_old_values(graph, node, quoted)
+    sources = []
+    for each in quoted:
+        if each.event_id not in outdated_ids:
+            text = f"{each.actor}: {each.quote}" if each.actor else each.quote
+            sources.append(
+                SummarySource(
+                    origin="event", id=each.event_id, text=text, at=each.at, session=each.session, private=each.private
+                )
+            )
+    return sources
+
+
+def _find_settled_events(graph: GraphReader, event_ids: Collection[str]) -> set[str]:
+    """Return those of the events that promise work which has since been done or dismissed."""
+    dependents = provenance.find_dependents(graph.db, graph.caller.person_id, event_ids)
+    query = store.select_visible_items(graph.caller, Commitment).where(
+        col(Commitment.id).in_(provenance.list_ids(dependents, "commitment")),
+        derive_commitment_status(graph.caller, graph.scope.now).in_(("done", "dismissed")),
+    )
+    settled_ids = {commitment.id for commitment in graph.db.exec(query)}
+    settled_events: set[str] = set()
+    for dependent in dependents:
+        if dependent.id in settled_ids:
+            settled_events |= dependent.source_ids
+    return settled_events
+
+
+def _find_events_with_old_values(graph: GraphReader, node: Node, quoted: Collection[EventMention]) -> set[str]:
+    """Return the events that gave a value of one of the node's facts before it ended, though the fact cites none."""
+    ended_facts = subjects.list_ended_facts(graph, node)
+    if not ended_facts:
+        return set()
+    current_values = {frozenset(content_terms(fact.value)) for fact in subjects.list_current_facts(graph, node)}
+    terms_by_mention = {mention: set(content_terms(mention.quote)) for mention in quoted}
+    event_ids = set()
+    for fact in ended_facts:
+        assert fact.ends_at
+        old_value = frozenset(content_terms(fact.value))
+        if not old_value or old_value in current_values:
+            continue
+        for mention, terms in terms_by_mention.items():
+            if mention.at <= fact.ends_at and old_value <= terms:
+                event_ids.add(mention.event_id)
+    return event_ids
