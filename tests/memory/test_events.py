@@ -81,6 +81,7 @@ def test_a_forgotten_event_leaves_answers_at_once_and_the_disk_at_the_scrub_and_
     events = [{"text": "The sandpiper affair", "key": "mail-sandpiper"}, {"text": "Another affair"}]
     forgotten, _ = campus.mia("memory.record", events=events)["ids"]
     untouched = {"facts": [], "decisions": [], "commitments": [], "rewritten": [], "pages": []}
+    untouched |= {"erased": [], "restored": []}
     untouched |= dict.fromkeys(("briefs", "drafts", "tasks", "guidance", "receipts"), 0)
     assert campus.mia("memory.forget", id=forgotten) == {"events": [forgotten], **untouched}
     campus.mia.refused("not_found", "memory.get", id=forgotten)
