@@ -1,10 +1,11 @@
 import json
 import os
 import socket
+import sqlite3
 import subprocess
 import sys
 import threading
-from contextlib import suppress
+from contextlib import closing, suppress
 
 import pytest
 
@@ -224,6 +225,34 @@ def test_hermes_reviewing_itself_is_not_captured():
     assert parse_reply_input(user_message="Review the conversation above and update two things:") is None
     assert parse_reply_input(user_message="Tidy the skills", platform="curator") is None
     assert parse_reply_input(user_message="Review the conversation above, please").kind == "reply"
+
+
+@pytest.mark.parametrize(
+    ("platform", "session", "is_served"),
+    [
+        ("cli", "unknown", True),
+        ("telegram", "direct", True),
+        ("telegram", "compressed", True),
+        ("telegram", "group", False),
+        ("telegram", "unknown", False),
+        ("slack", "direct", True),
+        ("slack", "several", False),
+    ],
+)
+def test_hermes_shell_hooks_serve_only_a_chat_with_one_person(tmp_path, monkeypatch, platform, session, is_served):
+    monkeypatch.setenv("HERMES_HOME", str(tmp_path))
+    rows = [
+        ("direct", "dm", "D1", None),
+        ("compressed", None, None, "direct"),
+        ("group", "group", "G1", None),
+        ("several", "dm", "C1", None),
+    ]
+    with closing(sqlite3.connect(tmp_path / "state.db")) as database, database:
+        database.execute("CREATE TABLE sessions (id, chat_type, chat_id, parent_session_id)")
+        database.executemany("INSERT INTO sessions VALUES (?, ?, ?, ?)", rows)
+    for event in ("pre_llm_call", "post_llm_call"):
+        payload = {"hook_event_name": event, "session_id": session, "extra": {"platform": platform}}
+        assert (payloads.parse_input("hermes", payload) is not None) == is_served
 
 
 def test_hermes_is_connected_in_the_profile_that_it_uses(home):

@@ -5,6 +5,7 @@ from typing import Literal, NamedTuple
 
 from quadrangle import model_jobs
 from quadrangle.errors import QuadrangleError
+from quadrangle.hooks import hermes_chats
 from quadrangle.json_values import JsonObject, as_object
 
 # `recall` asks for context without capturing the prompt, `note` is something that the agent wrote to its own memory,
@@ -102,7 +103,7 @@ def build_output(agent: str, hook_input: HookInput, context: str, warning: str |
 
 
 def _classify_event(agent: str, fields: JsonObject) -> HookKind | None:
-    """Return the kind of a hook event, or None for an unknown event, a subagent's, or Hermes's review of itself.
+    """Return the kind of a hook event, or None for an unknown event, a subagent's, or one that is not the person's.
 
     A job that a subagent claims counts for its session, since the subagent reports back.
     """
@@ -110,10 +111,12 @@ def _classify_event(agent: str, fields: JsonObject) -> HookKind | None:
     kind = kinds.get(_get_text(fields, "hook_event_name"))
     if kind == "job":
         return kind if model_jobs.is_claim_tool(fields.get("tool_name")) else None
-    platform = fields.get("platform")
+    platform = _get_text(fields, "platform")
     if fields.get("agent_id") or platform in ("subagent", "curator"):
         return None
     if agent == "hermes" and _get_text(fields, "user_message").startswith(_HERMES_SELF_REVIEW_PREFIXES):
+        return None
+    if agent == "hermes" and not hermes_chats.is_one_to_one(platform, _get_text(fields, "session_id")):
         return None
     if platform == "cron":
         # A scheduled job gets context, but its turns are not the person's and are not captured.
