@@ -30,6 +30,7 @@ _ROWS_PER_BATCH = 10
 _MAX_FINDINGS_MATCHED_UNDER_LOCK = 50
 _MAX_SITTING = timedelta(hours=12)
 _REJECTED = "The person has dismissed or forgotten what rests on these words."
+_SHARED_ALREADY = "This would be private, so the shared item that says the same stays. Use only the events' own words."
 _RESTATED = "This reply only restates what the agent was given from memory."
 
 
@@ -67,13 +68,17 @@ def store_reading(
     """Store a window's findings, withdraw what they supersede, and return a refusal for each that is not stored.
 
     A finding that stands for something that the person has reviewed changes nothing. `unread_tables` names the
-    kinds on which the reading says nothing, whose stored rows therefore stay.
+    kinds on which the reading says nothing, whose stored rows therefore stay. A private finding in shared events
+    takes nothing from the agents that cannot see it.
     """
     with db.unlocked(when=len(findings) > _MAX_FINDINGS_MATCHED_UNDER_LOCK):
         previous = PreviousReading(db, call.store.id, window)
         new_rows = [build_row(call, window, extractor, checked) for checked in findings]
         old_rows_by_new_id = previous.match(new_rows, [checked.links for checked in findings])
     unmatched_rows = [row for row in previous.rows if not isinstance(row, unread_tables)]
+    # A new private finding may restate any shared row of its kind, in other words and with another quote.
+    hidden_tables = {type(row) for row in new_rows if row.private and row.id not in old_rows_by_new_id}
+    unmatched_rows = [row for row in unmatched_rows if row.private or type(row) not in hidden_tables]
     _withdraw_in_steps(call, db, [row for row in unmatched_rows if extractor.may_replace(row)])
 
     writer = _ItemWriter(call, db, window)
@@ -85,14 +90,12 @@ def store_reading(
             continue
         if old_row is None and previous.is_rejected(row, checked.links):
             refusals.append(Refusal(item=checked.place, reason=_REJECTED))
-        elif isinstance(row, Fact) and old_row is None:
-            new_facts.append((row, checked.links))
-        elif isinstance(row, Fact):
-            assert isinstance(old_row, Fact)
-            _credit_fact(db, old_row, row, checked)
+        elif old_row is not None and row.private and not old_row.private:
+            refusals.append(Refusal(item=checked.place, reason=_SHARED_ALREADY))
         elif old_row is not None:
-            assert isinstance(old_row, Item)
-            writer.overwrite(old_row, row, checked)
+            _replace_row(db, writer, old_row, row, checked)
+        elif isinstance(row, Fact):
+            new_facts.append((row, checked.links))
         elif checked.only_agent_said_it and writer.is_restated(row, checked):
             refusals.append(Refusal(item=checked.place, reason=_RESTATED))
         elif not previous.repeats_reviewed(row, checked.links):
@@ -133,6 +136,18 @@ def withdraw(call: Call, db: TenantSession, rows: Sequence[Item | Fact]) -> None
         call.runtime.publish(provenance.SourceWithdrawn(db, dependents))
     store.delete_items(db, [row for row in rows if isinstance(row, Item)])
     facts.delete_facts(db, [row for row in rows if isinstance(row, Fact)])
+
+
+def _replace_row(
+    db: TenantSession, writer: "_ItemWriter", old_row: Item | Fact, row: Item | Fact, checked: CheckedFinding
+) -> None:
+    """Let a new row take the place of the stored row that it was matched with."""
+    if isinstance(row, Fact):
+        assert isinstance(old_row, Fact)
+        _credit_fact(db, old_row, row, checked)
+    else:
+        assert isinstance(old_row, Item)
+        writer.overwrite(old_row, row, checked)
 
 
 def _credit_fact(db: TenantSession, stored_fact: Fact, fact: Fact, checked: CheckedFinding) -> None:

@@ -3,6 +3,7 @@
 import json
 import threading
 from datetime import timedelta
+from functools import partial
 
 import pytest
 
@@ -198,3 +199,46 @@ def test_a_thousand_running_conversations_do_not_stop_the_model(serve):
     meet(mia, "budget", *BUDGET_MEETING)
     extract(server)
     assert texts(mia, "decisions.list") == ["The tansy contract ends."]
+
+
+def interrupt_reading(server, model, interrupt):
+    """Run the worker's jobs once, and call `interrupt` while the model has its first request."""
+
+    def reply(request):
+        interrupt()
+        return find_the_contract(request)
+
+    model.reply = reply
+    for job in list_extraction_jobs(server):
+        worker.run_job(server.dispatcher, job)
+    model.reply = find_the_contract
+
+
+@pytest.mark.parametrize("absence", ["deactivated", "moving"])
+def test_a_reading_is_not_stored_for_someone_who_left_meanwhile_and_resumes_on_their_return(
+    serve, model, snapshot, absence
+):
+    server, mia = serve()
+    admin = snapshot.campus.on(server).admin
+    meet(mia, "budget", *BUDGET_MEETING)
+    if absence == "deactivated":
+        leave = partial(admin, "people.deactivate", email=mia.email)
+        come_back = partial(admin, "people.reactivate", email=mia.email)
+    else:
+        leave = partial(mia, "hosting.set", hosted=False)
+        come_back = partial(mia, "hosting.set", hosted=True)
+    interrupt_reading(server, model, leave)
+    assert server.rows()["decisions"] == []
+    assert list_extraction_jobs(server) == []
+    come_back()
+    extract(server)
+    assert [row["text"] for row in server.rows()["decisions"]] == ["The tansy contract ends."]
+
+
+def test_an_erasure_during_a_reading_leaves_nothing_of_it(serve, model):
+    server, mia = serve()
+    meet(mia, "budget", *BUDGET_MEETING)
+    interrupt_reading(server, model, partial(mia, "me.erase", email=mia.email))
+    assert "tansy" in model.read
+    assert "tansy" not in str(server.rows())
+    assert server.rows()["model_jobs"] == []

@@ -236,3 +236,36 @@ def test_the_mark_lasts_until_the_owner_resets_the_token(campus, server, informe
 def test_marking_a_page_private_keeps_the_rest_of_it(text, marked):
     assert mark_private(text) == marked
     assert parse("a.md", marked).private
+
+
+@pytest.mark.parametrize("quote", ["We decided to end the tansy contract", "that is settled"])
+def test_an_informed_agents_paraphrase_takes_no_shared_item_away(campus, informed, quote):
+    meet(campus.mia, "budget", "Ada Okafor: We decided to end the tansy contract.", "Ben Ruiz: Good, that is settled.")
+    ordinary = campus.mia.agent()
+    [shared_text] = texts(ordinary, "decisions.list")
+    do_job(informed, decisions=[{"text": "The deal is settled, and stops.", "quotes": [quote]}])
+    assert texts(ordinary, "decisions.list") == [shared_text]
+
+
+def test_an_informed_agents_reading_in_the_meetings_words_replaces_the_built_in_one(campus, informed):
+    meet(campus.mia, "budget", "Ada Okafor: We decided to end the tansy contract.", "Ben Ruiz: We decided to eat.")
+    do_job(informed, decisions=[{"text": "The tansy contract ends.", "quotes": ["end the tansy contract"]}])
+    assert texts(campus.mia.agent(), "decisions.list") == ["The tansy contract ends."]
+
+
+def test_sharing_a_source_shares_nothing_that_an_informed_agent_wrote_about_it(campus, informed):
+    mia = campus.mia
+    event_ids = meet(mia, "budget", *BUDGET_MEETING, "Ada Okafor: I will send the order by Friday.", private=True)
+    [commitment] = mia.listed("commitments.list")
+    informed("commitments.update", id=commitment["id"], text=f"Send the {SECRET} order.")
+    do_job(informed, decisions=[{"text": f"The contract is not renewed, for {SECRET}.", "quotes": ["not renewing it"]}])
+    informed("facts.set", subject="Tansy", predicate="cause", value=SECRET, evidence=event_ids[:1])
+    informed("tasks.create", text=f"Treat the {SECRET}.", evidence=event_ids[0])
+    informed("tasks.create", commitment=commitment["id"])
+    note(informed, f"It is {SECRET}.", data={"quotes": event_ids[:1]})
+
+    assert mia("memory.share", session="budget")["changed"] == len(event_ids)
+    ordinary = mia.agent()
+    for name in ("memory.list", "facts.list", "decisions.list", "commitments.list", "tasks.list"):
+        assert SECRET in str(mia(name)), name
+        assert SECRET not in str(ordinary(name)), name
