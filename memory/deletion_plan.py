@@ -69,6 +69,7 @@ class DeletionPlan:
         dependents: What other features derived from any of this, such as briefs and tasks.
         tombstone_ids: The marks on deleted or edited events, which are deleted.
         moved_tombstones: Where the marked words stand in the edited events, if they still do.
+        is_external: Whether the events were edited or deleted in an outside service, and not forgotten here.
     """
 
     store_id: str
@@ -81,6 +82,7 @@ class DeletionPlan:
     dependents: list[Dependent] = field(default_factory=list)
     tombstone_ids: list[str] = field(default_factory=list)
     moved_tombstones: list[Link] = field(default_factory=list)
+    is_external: bool = False
 
     @property
     def deleted_ids(self) -> set[str]:

@@ -50,6 +50,7 @@ def _apply_to_keys(call: Call, keys: Sequence[str], latest: Mapping[str, EventRo
         return
 
     plan = plan_deletion(db, store_id, list(deleted.values()), edits)
+    plan.is_external = True
     forgetting.carry_out(call, plan)
     key_batch.release(db, list(deleted))
 

@@ -145,7 +145,9 @@ def _apply(call: Call, plan: DeletionPlan) -> None:
     _delete_facts_and_items(db, plan)
     for survivor in plan.survivors:
         hidden_ids += _rewrite(call, survivor)
-    call.runtime.publish(provenance.SourcesLost(call, plan.dependents, plan.reworded_ids, plan.events))
+    call.runtime.publish(
+        provenance.SourcesLost(call, plan.dependents, plan.reworded_ids, plan.events, plan.is_external)
+    )
     privacy.hide_dependents(call, hidden_ids)
 
 

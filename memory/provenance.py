@@ -95,12 +95,14 @@ class SourcesLost:
 
     It is published in the call's transaction. Each feature erases or rewrites the dependents of its own kinds, and
     removes the links that no longer hold. `reworded_ids` names the sources that still exist, with other words.
+    `is_external` says that an outside service made the change, which the owner has had no preview of.
     """
 
     call: Call
     dependents: Sequence[Dependent]
     reworded_ids: Collection[str]
     deleted_events: Sequence[Event]
+    is_external: bool
 
 
 @dataclass(frozen=True)

@@ -11,6 +11,7 @@ from memory.provenance import DRAFT, SourcesLost, SourcesMadePrivate
 from nodes import edits
 from nodes.models import UnsentWork
 from policy.call import Call
+from proposals import routine_drafts
 from proposals.models import Draft, Proposal
 from tenancy.models import Team
 from vaults.git import Repository
@@ -114,13 +115,17 @@ def _iterate_candidate_bases(repository: Repository, work: UnsentWork) -> Iterat
 
 
 def delete_outdated_drafts(event: SourcesLost | SourcesMadePrivate) -> None:
-    """Delete the unsent drafts that draw on sources which are lost or have become private."""
+    """Delete the unsent drafts that draw on sources which are lost or have become private, or hide the edited ones."""
     draft_ids = provenance.list_ids(event.dependents, DRAFT)
     if not draft_ids:
         return
     db = event.call.transaction()
     for work in db.exec(select(UnsentWork).where(UnsentWork.person_id == event.call.store.id)).all():
-        if work.row["state"] == "draft" and work.row["id"] in draft_ids:
+        if work.row["state"] != "draft" or work.row["id"] not in draft_ids:
+            continue
+        if routine_drafts.outlasts(event, work.row["revision"]):
+            work.row = work.row | {"private": True}
+        else:
             discard(db, work)
 
 

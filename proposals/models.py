@@ -56,7 +56,8 @@ class Draft(Revision, table=True):
     A draft with the id of an open proposal is a private update to that proposal, which awaits submission.
 
     Attributes:
-        private: Whether an agent that had been given private content wrote it, which hides it like a private item.
+        private: Whether it is hidden like a private item: an agent that had been given private content wrote it, or it
+            was edited before a source became private or was taken back.
     """
 
     __tablename__ = "drafts"

@@ -11,7 +11,7 @@ from core.database import TenantSession
 from core.ids import new_id
 from memory import provenance
 from memory.models import Decision, Provenance
-from memory.provenance import DRAFT, Link, SourceCorrected, SourcesLost, SourcesMadePrivate, SourceWithdrawn
+from memory.provenance import DRAFT, Dependent, Link, SourceCorrected, SourcesLost, SourcesMadePrivate, SourceWithdrawn
 from proposals.models import Draft, Proposal
 
 ROUTINE_NAME = "draft-proposals"
@@ -24,21 +24,41 @@ def delete_outdated_drafts(event: SourcesLost | SourcesMadePrivate) -> None:
     """Delete the unsubmitted drafts that draw on sources which are lost or have become private.
 
     If a draft's decision still stands, the routine's next run writes the draft again from what is left. That needs git
-    and screening, which this transaction must not wait for.
+    and screening, which this transaction must not wait for. An edited draft may become private instead.
     """
     db = event.call.transaction()
-    draft_ids = provenance.list_ids(event.dependents, DRAFT)
-    for draft_id, links in provenance.load_links(db, draft_ids).items():
-        draft = db.get(Draft, draft_id)
-        if draft is None or db.get(Proposal, draft_id) is not None:
+    for dependent in event.dependents:
+        if dependent.kind != DRAFT:
             continue
-        db.delete(draft)
-        if draft.state == "draft":
-            _mark_for_redrafting(db, draft.author_id, links)
-    provenance.remove_links(db, draft_ids)
+        draft = db.get(Draft, dependent.id)
+        if db.get(Proposal, dependent.id) is not None:
+            provenance.remove_links(db, [dependent.id])
+        elif draft is None:
+            # A home node has set the draft aside, and decides whether it stays.
+            _unlink_deleted_sources(event, dependent)
+        elif outlasts(event, draft.revision):
+            draft.private = True
+            _unlink_deleted_sources(event, dependent)
+        else:
+            _delete_draft(db, draft)
     for marker_id, links in provenance.load_links(db, provenance.list_ids(event.dependents, _REDRAFT)).items():
         if not _list_standing_decisions(db, links):
             provenance.remove_links(db, [marker_id])
+
+
+def outlasts(event: SourcesLost | SourcesMadePrivate, revision: int) -> bool:
+    """Return whether a draft at this revision stays. Only its owner's forgetting takes an edited draft away."""
+    return revision > 1 and (isinstance(event, SourcesMadePrivate) or event.is_external)
+
+
+def _unlink_deleted_sources(event: SourcesLost | SourcesMadePrivate, draft: Dependent) -> None:
+    """Remove a kept draft's links to deleted sources. Forgetting one of the others still reaches the draft."""
+    if isinstance(event, SourcesMadePrivate):
+        return
+    db = event.call.transaction()
+    deleted_ids = draft.source_ids.difference(event.reworded_ids)
+    links = [link for link in provenance.load_links(db, [draft.id])[draft.id] if link.source_id not in deleted_ids]
+    provenance.replace_links(db, event.call.store.id, DRAFT, draft.id, links)
 
 
 def delete_corrected_drafts(event: SourceCorrected | SourceWithdrawn) -> None:
@@ -71,6 +91,14 @@ def take_decisions_to_redraft(db: TenantSession, person_id: str) -> list[str]:
 def copy_links(db: TenantSession, original_id: str, copy: Draft) -> None:
     """Give the copy of a draft or of a queued proposal the sources of the original."""
     provenance.replace_links(db, copy.author_id, DRAFT, copy.id, provenance.load_links(db, [original_id])[original_id])
+
+
+def _delete_draft(db: TenantSession, draft: Draft) -> None:
+    """Delete a draft with its links, and have it written again unless it was withdrawn."""
+    if draft.state == "draft":
+        _mark_for_redrafting(db, draft.author_id, provenance.load_links(db, [draft.id])[draft.id])
+    provenance.remove_links(db, [draft.id])
+    db.delete(draft)
 
 
 def _mark_for_redrafting(db: TenantSession, person_id: str, links: list[Link]) -> None:

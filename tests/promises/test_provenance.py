@@ -349,3 +349,43 @@ def test_a_node_keeps_a_drafts_links_until_the_hub_has_the_proposal(node):
     assert faults_in(node.owner.server.settings) == []
     node.sync()
     assert "draft" not in list_linked_kinds(node.owner.server)
+
+
+def edit_the_draft(person):
+    """Have the routine write a draft, add the person's own words to it, and return its id."""
+    run(person, "draft-proposals")
+    [draft] = list_drafts(person)
+    person("proposals.update", id=draft["id"], append="Ring the desk first.")
+    return draft["id"]
+
+
+@pytest.mark.parametrize("change", ["made private", "edited"])
+def test_an_edited_draft_outlasts_a_change_to_its_source_in_private_until_that_is_forgotten(campus, server, change):
+    mia = campus.mia
+    follow(mia, DECISION)
+    [event] = mia.listed("memory.list", newest_first=True)
+    draft_id = edit_the_draft(mia)
+    assert len(list_drafts(mia.agent())) == 1
+    if change == "edited":
+        follow(mia, "Never mind.")
+    else:
+        mia("memory.make_private", ids=[event["id"]])
+    assert "Ring the desk first." in mia("proposals.get", id=draft_id)["content"]
+    assert list_drafts(mia.agent()) == []
+    assert faults_in(server.settings) == []
+    assert mia("memory.forget", id=event["id"])["drafts"] == 1
+    assert list_drafts(mia) == []
+
+
+def test_an_edited_draft_that_a_node_set_aside_outlasts_a_source_that_becomes_private(campus, node):
+    event_id = note(node.owner, DECISION)
+    draft_id = edit_the_draft(node.owner)
+    campus.sam("members.remove", team="platform", email=campus.mia.email)
+    node.sync()
+    node.owner("memory.make_private", ids=[event_id])
+    campus.sam("members.set", team="platform", email=campus.mia.email, role="member")
+    node.sync()
+    assert "Ring the desk first." in node.owner("proposals.get", id=draft_id)["content"]
+    assert list_drafts(node.owner.agent()) == []
+    node.owner("memory.forget", id=event_id)
+    assert list_drafts(node.owner) == []
