@@ -145,7 +145,7 @@ def build_item(call: Call, moved: MovedItem, events: list[Event]) -> Item:
 def build_fact(call: Call, moved: MovedFact) -> Fact:
     """Return the unsaved row for a moved fact."""
     columns = moved.model_dump(exclude={"id", "evidence", "about_me"})
-    columns["private"] = moved.private or is_private(f"{moved.subject} {moved.value}")
+    columns["private"] = moved.private or is_private(f"{moved.subject} {moved.predicate} {moved.value}")
     key = "me" if moved.about_me else facts.subject_key(moved.subject, call.caller)
     return Fact(
         store_id=call.store.id,

@@ -101,9 +101,9 @@ class MoveWriter:
         links = [self._locate(link) for link in moved.evidence if link.event in self._events]
         if not links and not moved.unaided:
             raise Refused(_MISSING_EVENT)
-        facts.check_cardinality_unchanged(self._db, self._call.store.id, moved.predicate, moved.many)
         new_fact = moved_rows.build_fact(self._call, moved)
-        fact = facts.assert_fact(self._db, new_fact, evidence=[], many=moved.many, sees_private=True).fact
+        facts.check_cardinality_unchanged(self._db, new_fact)
+        fact = facts.assert_fact(self._db, new_fact, evidence=[], many=moved.many, sees_private=new_fact.private).fact
         provenance.add_links(self._db, fact.store_id, "fact", fact.id, links)
         if fact is new_fact:
             privacy.inherit_evidence_privacy(self._db, fact)

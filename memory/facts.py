@@ -127,7 +127,7 @@ def assert_fact(
         make_private: Whether to make a confirmed fact private. Private evidence alone does not make a stored fact
             private.
     """
-    new_fact.many = _resolve_cardinality(db, new_fact, many)
+    new_fact.many = _resolve_cardinality(db, new_fact, many, sees_private)
     with edit_timeline(db, new_fact) as stored_facts:
         visible = [fact for fact in stored_facts if sees_private or not fact.private]
         valid = [fact for fact in visible if _holds(fact, new_fact.valid_from, sees_private)]
@@ -156,7 +156,7 @@ def add_extracted_facts(db: TenantSession, linked_facts: Sequence[tuple[Fact, Se
     """
     for fact, _ in linked_facts:
         fact.subject_key = fact.spelling_key
-        asserted_many = takes_many_values(db, fact.store_id, fact.predicate)
+        asserted_many = takes_many_values(db, fact, sees_private=fact.private)
         if asserted_many is not None:
             fact.many = asserted_many
     with edit_timelines(db, [fact for fact, _ in linked_facts]):
@@ -182,16 +182,22 @@ def edit_timelines(db: TenantSession, members: Iterable[Fact]) -> Iterator[None]
         yield
 
 
-def takes_many_values(db: TenantSession, store_id: str, predicate: str) -> bool | None:
-    """Return whether a predicate takes many values at once in this store, or None if nobody has asserted it."""
-    query = select(Fact.many).where(Fact.store_id == store_id, Fact.predicate_key == predicate_key(predicate))
-    return db.exec(query.where(col(Fact.extractor).is_(None)).limit(1)).first()
+def takes_many_values(db: TenantSession, fact: Fact, *, sees_private: bool) -> bool | None:
+    """Return whether a fact's predicate takes many values at once, or None if no visible fact has asserted it.
+
+    Private and shared facts may differ in this, so the facts that are as private as this one count first.
+    """
+    query = select(Fact.many).where(Fact.store_id == fact.store_id, Fact.predicate_key == fact.predicate_key)
+    query = query.where(col(Fact.extractor).is_(None)).limit(1)
+    many = db.exec(query.where(Fact.private == fact.private)).first()
+    if many is None and sees_private:
+        return db.exec(query).first()
+    return many
 
 
-def check_cardinality_unchanged(db: TenantSession, store_id: str, predicate: str, many: bool | None) -> None:
-    """Raise Conflict if `many` contradicts how the store already uses the predicate."""
-    if many is not None:
-        check_same_cardinality(takes_many_values(db, store_id, predicate), many)
+def check_cardinality_unchanged(db: TenantSession, fact: Fact) -> None:
+    """Raise Conflict if a fact's `many` contradicts the stored facts that are as private as it is."""
+    check_same_cardinality(takes_many_values(db, fact, sees_private=False), fact.many)
 
 
 def check_same_cardinality(stored_many: bool | None, many: bool | None) -> None:
@@ -307,26 +313,27 @@ def _confirm_fact(fact: Fact, repetition: Fact) -> None:
     fact.many = repetition.many
 
 
-def _resolve_cardinality(db: TenantSession, new_fact: Fact, many: bool | None) -> bool:
+def _resolve_cardinality(db: TenantSession, new_fact: Fact, many: bool | None, sees_private: bool) -> bool:
     """Return whether the new fact's predicate takes many values, applying `many` to the store if that is a change.
 
-    A change recomputes the timeline of every subject that has the predicate.
+    A change recomputes the timeline of every subject that has the predicate. A private fact changes no shared fact,
+    and a caller changes no fact that is hidden from them.
     """
-    stored_many = takes_many_values(db, new_fact.store_id, new_fact.predicate)
+    stored_many = takes_many_values(db, new_fact, sees_private=sees_private)
     if stored_many is None:
         return bool(many)
     if many is None or many == stored_many:
         return stored_many
 
     query = select(Fact).where(Fact.store_id == new_fact.store_id, Fact.predicate_key == new_fact.predicate_key)
+    if new_fact.private or not sees_private:
+        query = query.where(Fact.private == new_fact.private)
     affected_facts = db.exec(query).all()
     if not new_fact.locked and any(fact.locked for fact in affected_facts):
         raise Conflict("many: your owner has used this predicate the other way, and only they can change that.")
-    one_fact_by_subject = {fact.subject_key: fact for fact in affected_facts}
-    for example in one_fact_by_subject.values():
-        with edit_timeline(db, example) as subject_facts:
-            for fact in subject_facts:
-                fact.many = many
+    with edit_timelines(db, affected_facts):
+        for fact in affected_facts:
+            fact.many = many
     return many
 
 

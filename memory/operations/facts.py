@@ -252,13 +252,16 @@ def _check_import(call: Call, new_facts: Sequence[NewFact], triples: Sequence[_R
     privacy_by_event = _load_evidence_privacy(call, new_facts)
     rows = [_build_fact(call, args, triple, privacy_by_event) for args, triple in zip(new_facts, triples, strict=True)]
     fact_subjects.join_subjects(db, call.store.id, rows)
-    many_by_predicate: dict[str, bool] = {}
+    many_by_predicate: dict[tuple[str, bool], bool] = {}
     checked_facts = []
     for args, row in zip(new_facts, rows, strict=True):
-        if row.predicate_key not in many_by_predicate:
-            stored_many = facts.takes_many_values(db, call.store.id, row.predicate)
-            many_by_predicate[row.predicate_key] = row.many if stored_many is None else stored_many
-        many = many_by_predicate[row.predicate_key]
+        predicate = (row.predicate_key, row.private)
+        if predicate not in many_by_predicate:
+            stored_many = facts.takes_many_values(db, row, sees_private=call.caller.sees_private)
+            if stored_many is None and args.many is None:
+                stored_many = many_by_predicate.get((row.predicate_key, not row.private))
+            many_by_predicate[predicate] = row.many if stored_many is None else stored_many
+        many = many_by_predicate[predicate]
         facts.check_same_cardinality(many, args.many)
         checked_facts.append(_describe_checked(call, args, row, many))
     return checked_facts
@@ -305,7 +308,7 @@ def _describe_checked(call: Call, args: NewFact, new_fact: Fact, many: bool | No
 
 def _is_marked_private(args: NewFact, subject: str) -> bool:
     """Return whether a new fact is private by its flag or by a tag in its words."""
-    return args.private or is_private(f"{subject} {args.value}")
+    return args.private or is_private(f"{subject} {args.predicate} {args.value}")
 
 
 def _load_evidence_privacy(call: Call, new_facts: Sequence[NewFact]) -> dict[str, bool]:

@@ -137,3 +137,31 @@ def test_a_period_that_could_mean_the_past_or_the_future_is_refused(campus):
     fact = campus.mia("facts.set", **trip, during="Next Friday")
     assert campus.mia("facts.get", id=fact["id"])["valid_from"] == "2030-03-22T00:00:00Z"
     assert "with an offset" in campus.mia.refused("invalid", "facts.list", as_of="2030-01-01")["detail"]
+
+
+def test_a_private_fact_does_not_change_how_many_values_the_shared_ones_have(campus):
+    speaks = {"subject": "Ada Okafor", "predicate": "speaks"}
+    for language in ("Igbo", "Welsh"):
+        campus.mia("facts.set", **speaks, value=language, many=True)
+    campus.mia("facts.set", **speaks, value="Latin", many=False, private=True)
+    agent = campus.mia.agent()
+    agent("facts.set", **speaks, value="Danish")
+    assert fact_values(agent) == ["Igbo", "Welsh", "Danish"]
+
+
+def test_an_agent_neither_notices_nor_changes_how_private_facts_use_a_predicate(campus):
+    allergy = {"subject": "me", "predicate": "allergy"}
+    for value in ("Pollen", "Wool"):
+        campus.mia("facts.set", **allergy, value=value, many=True, private=True)
+    agent = campus.mia.agent()
+    agent("facts.import", facts=[{**allergy, "value": "Dust", "many": False, "key": "one"}])
+    agent("facts.set", **allergy, value="Nickel", many=False)
+    assert fact_values(agent) == ["Nickel"]
+    campus.mia("facts.set", **allergy, value="Latex", private=True)
+    assert fact_values(campus.mia) == ["Pollen", "Wool", "Nickel", "Latex"]
+
+
+def test_a_private_mark_in_the_predicate_hides_a_fact(campus):
+    campus.mia("facts.set", subject="me", predicate="ailment #private", value="Hay fever")
+    campus.mia("facts.set", **DESK, value="Elm")
+    assert fact_values(campus.mia.agent()) == ["Elm"]
