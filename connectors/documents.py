@@ -24,6 +24,7 @@ from policy.changes import Change, ChangeInterrupted, write_in_steps
 from quadrangle.events import sanitize_text
 from recall import index
 from recall.index import IndexRebuild, NamesRebuild
+from tenancy.models import Person
 from vaults import pages
 from vaults.generated import GENERATED_FOLDER, GeneratedPageListing, GeneratedPageRequest
 from vaults.models import Page
@@ -226,7 +227,19 @@ def rebuild_names(rebuild: NamesRebuild) -> None:
     store_id = rebuild.store_id
     for batch in _list_path_batches(rebuild.call, store_id):
         with rebuild.call.write() as db, _begin_indexing(rebuild.call, db, store_id, batch):
+            _hide_marked(db, store_id, batch)
             index.replace_mentions(db, store_id, _prepare_stored_pages(db, store_id, batch))
+
+
+def _hide_marked(db: TenantSession, store_id: str, paths: Sequence[str]) -> None:
+    """Hide those of a person's fetched pages that have a private mark which earlier rules did not recognize."""
+    if db.get(Person, store_id) is None:
+        return
+    query = select(Document).where(Document.store_id == store_id, col(Document.path).in_(paths), ~col(Document.private))
+    for document in db.exec(query).all():
+        if document.path and pages.parse(document.path, document.text).private:
+            document.private = True
+            _reindex(db, store_id, [document.path])
 
 
 def _list_path_batches(call: Call, store_id: str) -> list[list[str]]:

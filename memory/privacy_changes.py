@@ -30,6 +30,7 @@ Cause = Literal["ids", "session", "keys"]
 
 _MAX_EVENTS_PER_STEP = 50
 _MAX_CHARS_PER_STEP = 30_000
+_EVENTS_PER_SCAN = 200
 
 
 def hide_events(call: Call, event_ids: Sequence[str], cause: Cause) -> int:
@@ -72,6 +73,21 @@ def share_events(call: Call, event_ids: Sequence[str]) -> int:
         _update_names(call, shared_ids)
         _queue_for_models(call, shared_ids)
     return len(shared_ids)
+
+
+def hide_marked_events(call: Call) -> None:
+    """Hide the store's shared events that have a private mark, which the rules of their time did not recognize."""
+    marked_ids = []
+    query = select(Event).where(Event.store_id == call.store.id, ~col(Event.private)).order_by(col(Event.position))
+    last_position = 0
+    while True:
+        with call.read() as db:
+            events = db.exec(query.where(Event.position > last_position).limit(_EVENTS_PER_SCAN)).all()
+            marked_ids += [event.id for event in events if _has_mark(db, event)]
+        if not events:
+            break
+        last_position = events[-1].position
+    hide_events(call, marked_ids, cause="ids")
 
 
 def keep_private(db: TenantSession, store_id: str, event_ids: Sequence[str]) -> None:

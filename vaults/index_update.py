@@ -42,6 +42,11 @@ class _Batch:
         """Whether the batch should take no further file."""
         return len(self.paths) >= _MAX_PATHS_PER_BATCH or self.page_bytes >= _MAX_BYTES_PER_BATCH
 
+    @property
+    def private_paths(self) -> list[str]:
+        """The paths of the batch's private pages."""
+        return [page["path"] for page in self.pages if page["private"]]
+
     def add_attachment(self, path: str) -> None:
         """Add the row that lets links find an attachment."""
         name = paths.to_link_name(path)
@@ -74,7 +79,7 @@ class _Batch:
 
     def write(self, db: TenantSession, writer: PostingWriter) -> None:
         """Replace the rows of the batch's paths, and add their passages."""
-        hidden_pages.record_hiding(db, self.store_id, [page["path"] for page in self.pages if page["private"]])
+        hidden_pages.record_hiding(db, self.store_id, self.private_paths)
         for table in _PATH_TABLES:
             is_replaced = (col(table.store_id) == self.store_id, col(table.path).in_(self.paths))
             db.delete_in_steps(table, *is_replaced, size=ROWS_PER_STATEMENT)
@@ -161,12 +166,19 @@ class IndexUpdate:
         writer.flush()
 
     def replace_mentions(self, db: TenantSession) -> None:
-        """Replace only the mentions of the changed pages, in steps."""
+        """Replace the mentions of the changed pages in steps, and hide those whose private mark was overlooked."""
         with write_in_steps(
             self._call, db, self._store_id, PAGE_INDEXING, completes_call=False, paths=self._changed_paths
         ):
             for batch in self._load_batches(db):
-                index.replace_mentions(db, self._store_id, batch.passages)
+                if hidden_pages.list_shared(db, self._store_id, batch.private_paths):
+                    index.remove_passages(db, self._store_id, "page", batch.paths)
+                    writer = PostingWriter(db)
+                    batch.write(db, writer)
+                    writer.flush()
+                    set_imported_page_dates(db, self._store_id, batch.paths)
+                else:
+                    index.replace_mentions(db, self._store_id, batch.passages)
 
     def _read_entries(self, repository: Repository, entries: Sequence[TreeEntry]) -> None:
         """Fill the batches, with one file's content in memory at a time."""

@@ -23,6 +23,7 @@ from policy.caller import Delegate
 from policy.feature import make_job_id, parse_job_subject
 from policy.operation import operation
 from policy.resources import administration, own_store
+from recall.models import StaleNames
 from tenancy.hosting import PERSON_IS_HOSTED
 from tenancy.models import Person
 
@@ -55,7 +56,10 @@ def list_built_in_jobs(db: TenantSession, now: datetime) -> list[str]:
 
 
 def list_model_jobs(db: TenantSession, now: datetime) -> list[str]:
-    """Return a job id for each person with work that waits for the operator's model, the longest waiting first."""
+    """Return a job id for each person with work that waits for the operator's model, the longest waiting first.
+
+    After an upgrade, a store waits until today's rules have hidden whatever is marked as private.
+    """
     waiting = select(UnreadEvent).where(
         leases.WAITS_FOR_MODEL, UnreadEvent.store_id == Person.id, UnreadEvent.failures < leases.MAX_FAILURES
     )
@@ -68,6 +72,7 @@ def list_model_jobs(db: TenantSession, now: datetime) -> list[str]:
         .outerjoin(ExtractionSettings, col(ExtractionSettings.store_id) == Person.id)
         .where(or_(next_at.is_(None), next_at <= now), col(ExtractionSettings.model).is_distinct_from(NO_MODEL))
         .where(or_(waiting.exists(), requested.exists()), *_IS_SERVED)
+        .where(col(Person.id).not_in(select(StaleNames.store_id)))
         .order_by(next_at.nulls_first())
     )
     return [f"{make_job_id(person_id, due_at)} model" for person_id, due_at in db.exec(query)]

@@ -10,12 +10,22 @@ from sqlmodel import col, func, select
 from core.database import TenantSession
 from core.paging import Listing
 from core.schemas import NoInput, Output
-from memory import consolidation, fact_import, fact_subjects, facts, forgetting, indexing, log, name_upkeep
+from memory import (
+    consolidation,
+    fact_import,
+    fact_subjects,
+    facts,
+    forgetting,
+    indexing,
+    log,
+    name_upkeep,
+    privacy_changes,
+)
 from memory.graph.nodes import NodeIndex
 from memory.items.store import reindex_items
 from memory.models import Event, Fact
 from policy.call import Call
-from policy.caller import PERSONAL_VAULT, Caller
+from policy.caller import PERSONAL_VAULT, Caller, StoreAccess
 from policy.changes import ChangeInterrupted, write_in_steps
 from policy.operation import operation
 from policy.resources import own_store
@@ -101,8 +111,10 @@ def rebuild_passages(rebuild: IndexRebuild) -> None:
 
 
 def rebuild_names(rebuild: NamesRebuild) -> None:
-    """Replace the mentions of all of a store's events and facts, and the keys of the facts' subjects."""
+    """Apply today's rules to a store's private marks, to its mentions, and to the keys of its facts' subjects."""
     store_id = rebuild.store_id
+    store = StoreAccess(id=store_id, name=PERSONAL_VAULT, role="operator", zones=frozenset())
+    privacy_changes.hide_marked_events(replace(rebuild.call, resource=replace(rebuild.call.resource, store=store)))
     _rewrite_in_batches(rebuild.call, store_id, log.replace_mentions)
     call = rebuild.call
     with call.write() as db, write_in_steps(call, db, store_id, _ITEM_INDEXING, completes_call=False):
