@@ -135,6 +135,8 @@ def _read_label(text: str, start: int, end: int) -> str:
     assert label_start, "the pattern matches any text"
     label = text[start - label_start.end() : end]
     previous_word, _, identifier = label.rpartition(" ")
+    if identifier.lower() == "pass" and previous_word.lower() in vocabulary.TICKET_KINDS:
+        return label
     return label if identifier.lower() in ("key", "code", "secret", "token") and previous_word else identifier
 
 
@@ -153,7 +155,7 @@ def _rate_last_word(words: Sequence[str], *, is_constant: bool) -> Strength | No
     kind = words[-2] if len(words) > 1 else ""
     if word.endswith(vocabulary.PASSWORD_ENDINGS):
         return None if kind == "1" else Strength.WORD
-    if word in ("pass", "pw"):
+    if word in ("pass", "pw") and kind not in vocabulary.TICKET_KINDS:
         is_qualified = kind in vocabulary.PASS_PREFIXES or (is_constant and kind != "")
         return Strength.WORD if is_qualified else Strength.CHOSEN
     if word.endswith(("pass", "pw")) and word.removesuffix("pass").removesuffix("pw") in vocabulary.PASS_PREFIXES:

@@ -15,6 +15,8 @@ PASSWORD_ENDINGS = (
 PASS_PREFIXES = _collect(
     "db ssh user admin root require store key smtp ftp mysql pg bind proxy sudo srcstore deststore"
 )
+# What comes before "pass" in the name of a ticket.
+TICKET_KINDS = _collect("boarding parking bus rail train transit travel day season conference ski")
 # What comes before "key" in the name of a secret key.
 SECRET_KEY_KINDS = _collect(
     "api secret access private encryption signing master license licence auth client app application account shared "
