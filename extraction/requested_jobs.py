@@ -7,17 +7,18 @@ import hashlib
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
-from typing import Any
+from typing import Any, NamedTuple
 
 from sqlalchemy import ColumnElement
-from sqlmodel import col, or_, select
+from sqlmodel import col, func, or_, select
 
 from core.database import TenantSession, in_batches
 from core.errors import NotFound, Problem
 from core.ids import new_id
 from extraction.job_input import to_json
 from extraction.leases import LEASE, MAX_FAILURES
-from llm.jobs import Assignment, JobKind, JobType, JobTypeListing, Material, Outcome, Submission
+from llm.gateway import ModelClient
+from llm.jobs import REVISE_JOB_TYPE, Assignment, JobKind, JobType, JobTypeListing, Material, Outcome, Submission
 from llm.models import RequestedJob
 from memory import provenance
 from memory.provenance import Link
@@ -40,6 +41,28 @@ class ClaimedRequest:
     request: RequestedJob
     type: JobType
     material: Material
+
+
+class WaitingCounts(NamedTuple):
+    """How many `revise` jobs wait, and how many other requests."""
+
+    revise: int
+    other: int
+
+
+def count_waiting(db: TenantSession, call: Call, *, left_by: ModelClient | None) -> WaitingCounts:
+    """Count the waiting requests that the caller may see, without those that the model `left_by` will do."""
+    is_revision = col(RequestedJob.type) == REVISE_JOB_TYPE
+    is_other = ~is_revision
+    if left_by:
+        has_failed = col(RequestedJob.failures) >= MAX_FAILURES
+        is_other &= has_failed if left_by.may_read_private else has_failed | col(RequestedJob.private)
+    query = select(func.count().filter(is_revision), func.count().filter(is_other)).where(
+        RequestedJob.store_id == call.store.id, *match_waiting(call.now, for_server=False)
+    )
+    if not call.caller.sees_private:
+        query = query.where(~col(RequestedJob.private))
+    return WaitingCounts(*db.exec(query).one())
 
 
 def match_waiting(now: datetime, *, for_server: bool) -> list[ColumnElement[bool]]:

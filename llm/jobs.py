@@ -19,6 +19,8 @@ from policy.caller import Delegate
 from recall.citations import Source
 
 JobKind = Literal["extract", "summarize", "revise", "analyze"]
+# The type of the `revise` jobs. Of the operator's models, only the one chosen for the routine of this name does them.
+REVISE_JOB_TYPE = "draft-proposals"
 
 
 class Refusal(Output):

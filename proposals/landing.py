@@ -10,7 +10,6 @@ from sqlmodel import select
 
 from core.database import TenantSession
 from core.ids import new_id
-from memory import provenance
 from policy import audit, revocations
 from policy.caller import Caller
 from proposals import file_rendering, files, routine_drafts
@@ -154,7 +153,7 @@ def save_proposal(db: TenantSession, proposal: Proposal) -> None:
         if draft.content != proposal.content:
             keep_as_new_draft(db, draft)
     if not proposal.queued:
-        provenance.remove_links(db, [proposal.id])
+        routine_drafts.unlink_submitted(db, proposal.author_id, proposal.id)
 
 
 def build_open_proposal(draft: Draft, file: str) -> Proposal:

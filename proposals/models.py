@@ -105,3 +105,14 @@ class Comment(TenantTable, table=True):
     position: int
     text: str
     at: datetime
+
+
+class Agreement(TenantTable, table=True):
+    """A teammate who submitted the same change as an open proposal. It counts while the proposal has that `change`."""
+
+    __tablename__ = "agreements"
+
+    proposal_id: str = Field(primary_key=True, foreign_key="proposals.id")
+    person_id: str = Field(primary_key=True, foreign_key="people.id", index=True)
+    change: str
+    at: datetime

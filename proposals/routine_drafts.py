@@ -4,32 +4,46 @@ On a home node the links last until the hub has accepted the proposal, since a r
 """
 
 from collections.abc import Collection
+from datetime import datetime
 
-from sqlmodel import select
+from sqlmodel import col, select
 
 from core.database import TenantSession
 from core.ids import new_id
 from memory import provenance
+<<<<<<< HEAD
 from memory.models import Decision, Provenance
 from memory.provenance import DRAFT, Dependent, Link, SourceCorrected, SourcesLost, SourcesMadePrivate, SourceWithdrawn
+=======
+from memory.models import Decision, Fact, Provenance
+from memory.provenance import DRAFT, Link, SourceCorrected, SourcesLost, SourcesMadePrivate, SourceWithdrawn
+>>>>>>> ec328e9 (Draft the edit that a decision or a fact asks of a page)
 from proposals.models import Draft, Proposal
 
 ROUTINE_NAME = "draft-proposals"
+# The kind of the link that marks a decision or a fact which a model has dealt with, or whose draft was submitted.
+SETTLED = "draft_settled"
 
-# The kind of the link that marks a decision whose draft has to be written again.
+# The kind of the link that marks a decision or a fact whose draft has to be written again.
 _REDRAFT = "redraft"
 
 
 def delete_outdated_drafts(event: SourcesLost | SourcesMadePrivate) -> None:
     """Delete the unsubmitted drafts that draw on sources which are lost or have become private.
 
+<<<<<<< HEAD
     If a draft's decision still stands, the routine's next run writes the draft again from what is left. That needs git
     and screening, which this transaction must not wait for. An edited draft may become private instead.
+=======
+    If a draft's decision or fact still stands, the routine's next run writes the draft again from what is left. That
+    needs git and screening, which this transaction must not wait for.
+>>>>>>> ec328e9 (Draft the edit that a decision or a fact asks of a page)
     """
     db = event.call.transaction()
     for dependent in event.dependents:
         if dependent.kind != DRAFT:
             continue
+<<<<<<< HEAD
         draft = db.get(Draft, dependent.id)
         if db.get(Proposal, dependent.id) is not None:
             provenance.remove_links(db, [dependent.id])
@@ -43,6 +57,15 @@ def delete_outdated_drafts(event: SourcesLost | SourcesMadePrivate) -> None:
             _delete_draft(db, draft)
     for marker_id, links in provenance.load_links(db, provenance.list_ids(event.dependents, _REDRAFT)).items():
         if not _list_standing_decisions(db, links):
+=======
+        db.delete(draft)
+        if draft.state == "draft":
+            _mark_for_redrafting(db, draft.author_id, links)
+    provenance.remove_links(db, draft_ids)
+    marker_ids = provenance.list_ids(event.dependents, _REDRAFT) + provenance.list_ids(event.dependents, SETTLED)
+    for marker_id, links in provenance.load_links(db, marker_ids).items():
+        if not _list_standing_sources(db, links):
+>>>>>>> ec328e9 (Draft the edit that a decision or a fact asks of a page)
             provenance.remove_links(db, [marker_id])
 
 
@@ -62,26 +85,71 @@ def _unlink_deleted_sources(event: SourcesLost | SourcesMadePrivate, draft: Depe
 
 
 def delete_corrected_drafts(event: SourceCorrected | SourceWithdrawn) -> None:
-    """Delete the drafts of a decision that is dismissed, reworded, replaced or withdrawn, unless edited or submitted.
+    """Delete the drafts of a source that is dismissed, reworded, replaced or withdrawn, unless edited or submitted.
 
-    If the decision is current at the routine's next run, that run drafts it again.
+    If the source is current at the routine's next run, that run drafts it again.
     """
+    provenance.remove_links(event.db, provenance.list_ids(event.dependents, SETTLED))
     delete_untouched_drafts(event.db, provenance.list_ids(event.dependents, DRAFT))
+
+
+def delete_drafts_of_ended_facts(db: TenantSession, person_id: str, now: datetime) -> None:
+    """Delete the untouched drafts of the facts that have ended, as far as shared facts tell."""
+    is_draft_link = (Provenance.store_id == person_id, Provenance.derived_kind == DRAFT)
+    has_ended = (Provenance.source_id == Fact.id, col(Fact.shared_ends_at) <= now)
+    delete_untouched_drafts(db, db.exec(select(Provenance.derived_id).where(*is_draft_link, *has_ended)).all())
 
 
 def delete_untouched_drafts(db: TenantSession, ids: Collection[str]) -> None:
     """Delete the routine's drafts among `ids` that nobody has edited or submitted, and have them written again."""
     for draft_id, links in provenance.load_links(db, ids).items():
-        draft = db.get(Draft, draft_id)
-        if draft is None or draft.state != "draft" or draft.revision > 1 or db.get(Proposal, draft_id) is not None:
-            continue
-        db.delete(draft)
-        provenance.remove_links(db, [draft_id])
-        _mark_for_redrafting(db, draft.author_id, links)
+        draft = _find_untouched(db, draft_id)
+        if draft:
+            db.delete(draft)
+            provenance.remove_links(db, [draft_id])
+            _mark_for_redrafting(db, draft.author_id, links)
 
 
-def take_decisions_to_redraft(db: TenantSession, person_id: str) -> list[str]:
-    """Return the ids of the decisions whose drafts have to be written again, and remove their marks."""
+def delete_other_drafts(
+    db: TenantSession, person_id: str, source_id: str, team_ids: Collection[str], kept_ids: Collection[str]
+) -> None:
+    """Delete for good a source's untouched drafts for these teams, other than the drafts to keep."""
+    for draft_id in provenance.list_ids(provenance.find_dependents(db, person_id, [source_id]), DRAFT):
+        draft = _find_untouched(db, draft_id)
+        if draft and draft.team_id in team_ids and draft_id not in kept_ids:
+            db.delete(draft)
+            provenance.remove_links(db, [draft_id])
+
+
+def is_dealt_with(db: TenantSession, person_id: str, source_id: str) -> bool:
+    """Return whether a source is marked as settled, or has a draft that its owner has edited or discarded."""
+    dependents = provenance.find_dependents(db, person_id, [source_id])
+    if provenance.list_ids(dependents, SETTLED):
+        return True
+    return any(_find_untouched(db, draft_id) is None for draft_id in provenance.list_ids(dependents, DRAFT))
+
+
+def mark_settled(db: TenantSession, person_id: str, source_kind: str, source_id: str) -> None:
+    """Mark a decision or a fact as needing no further draft."""
+    provenance.replace_links(db, person_id, SETTLED, _make_settled_id(source_id), [Link(source_kind, source_id)])
+
+
+def unlink_submitted(db: TenantSession, person_id: str, draft_id: str) -> None:
+    """Unlink a draft that the team now has, and mark its decision or fact as settled."""
+    for link in _list_standing_sources(db, provenance.load_links(db, [draft_id])[draft_id]):
+        mark_settled(db, person_id, link.source_kind, link.source_id)
+    provenance.remove_links(db, [draft_id])
+
+
+def find_source(db: TenantSession, draft_id: str) -> Decision | Fact | None:
+    """Return the decision or the fact that a draft follows from, if it is a routine's draft."""
+    for link in _list_standing_sources(db, provenance.load_links(db, [draft_id])[draft_id]):
+        return _load_source(db, link)
+    return None
+
+
+def take_sources_to_redraft(db: TenantSession, person_id: str) -> list[str]:
+    """Return the ids of the decisions and facts whose drafts have to be written again, and remove their marks."""
     is_marker = (Provenance.store_id == person_id, Provenance.derived_kind == _REDRAFT)
     markers = db.exec(select(Provenance.derived_id, Provenance.source_id).where(*is_marker)).all()
     provenance.remove_links(db, [marker_id for marker_id, _ in markers])
@@ -93,20 +161,42 @@ def copy_links(db: TenantSession, original_id: str, copy: Draft) -> None:
     provenance.replace_links(db, copy.author_id, DRAFT, copy.id, provenance.load_links(db, [original_id])[original_id])
 
 
+<<<<<<< HEAD
 def _delete_draft(db: TenantSession, draft: Draft) -> None:
     """Delete a draft with its links, and have it written again unless it was withdrawn."""
     if draft.state == "draft":
         _mark_for_redrafting(db, draft.author_id, provenance.load_links(db, [draft.id])[draft.id])
     provenance.remove_links(db, [draft.id])
     db.delete(draft)
+=======
+def _find_untouched(db: TenantSession, draft_id: str) -> Draft | None:
+    """Return a draft, unless it has been edited, discarded or submitted."""
+    draft = db.get(Draft, draft_id)
+    if draft is None or draft.state != "draft" or draft.revision > 1 or db.get(Proposal, draft_id) is not None:
+        return None
+    return draft
+>>>>>>> ec328e9 (Draft the edit that a decision or a fact asks of a page)
 
 
 def _mark_for_redrafting(db: TenantSession, person_id: str, links: list[Link]) -> None:
-    """Mark the decision among a deleted draft's sources, if that decision is still stored."""
-    provenance.replace_links(db, person_id, _REDRAFT, new_id(), _list_standing_decisions(db, links))
+    """Mark the decision or the fact among a deleted draft's sources, if it is still stored."""
+    standing_links = _list_standing_sources(db, links)
+    provenance.remove_links(db, [_make_settled_id(link.source_id) for link in standing_links])
+    provenance.replace_links(db, person_id, _REDRAFT, new_id(), standing_links)
 
 
-def _list_standing_decisions(db: TenantSession, links: list[Link]) -> list[Link]:
-    """Return those of the links that lead to a stored decision."""
-    decision_links = [link for link in links if link.source_kind == "decision"]
-    return [link for link in decision_links if db.get(Decision, link.source_id) is not None]
+def _make_settled_id(source_id: str) -> str:
+    """Return the id of a source's mark as settled."""
+    return f"settled-{source_id}"
+
+
+def _list_standing_sources(db: TenantSession, links: list[Link]) -> list[Link]:
+    """Return those of the links that lead to a stored decision or fact."""
+    return [link for link in links if _load_source(db, link) is not None]
+
+
+def _load_source(db: TenantSession, link: Link) -> Decision | Fact | None:
+    """Return the decision or the fact that a link leads to, if any."""
+    if link.source_kind == "fact":
+        return db.get(Fact, link.source_id)
+    return db.get(Decision, link.source_id) if link.source_kind == "decision" else None

@@ -720,6 +720,8 @@ class ExtractionStatusReply(TypedDict):
     pending: int
     waiting: int
     failed: int
+    revise_jobs: int
+    other_jobs: int
     model: str
     endpoint: str | None
     failure: str | None
@@ -1772,6 +1774,8 @@ class ModelJobsCountReply(TypedDict):
     events: int
     more: bool
     agent_turns: int
+    revise_jobs: int
+    other_jobs: int
     server_is_reading: bool
 
 
@@ -2344,11 +2348,25 @@ class ProposalsCreateFields(TypedDict):
     again: NotRequired[bool]
 
 
+class AgreementEntry(TypedDict):
+    email: str
+    name: str
+
+
 class CommentEntry(TypedDict):
     author: str
     author_name: str
     text: str
     at: str
+
+
+class SourceOfDraft(TypedDict):
+    kind: str
+    id: str
+    text: str
+    at: str
+    quote: str | None
+    outdated: bool
 
 
 class ProposalsGetReply(TypedDict):
@@ -2368,6 +2386,7 @@ class ProposalsGetReply(TypedDict):
     author: str
     author_name: str
     agent: str | None
+    agreed_by: list[AgreementEntry]
     created_at: str
     may_decide: bool
     may_approve: bool
@@ -2389,6 +2408,7 @@ class ProposalsGetReply(TypedDict):
     head: str | None
     may_revert: bool
     comments: list[CommentEntry]
+    source: SourceOfDraft | None
 
 
 class ProposalsGetFields(TypedDict):
@@ -2412,6 +2432,7 @@ class ProposalEntry(TypedDict):
     author: str
     author_name: str
     agent: str | None
+    agreed_by: list[AgreementEntry]
     created_at: str
     may_decide: bool
     may_approve: bool
@@ -2487,6 +2508,7 @@ class ProposalsSubmitFields(TypedDict):
     id: str
     revision: int
     approve: NotRequired[bool]
+    quote: NotRequired[str | None]
 
 
 class ProposalsUpdateReply(TypedDict):
@@ -3791,7 +3813,7 @@ class _ModelJobs(_Group):
         return cast(ModelJobsClaimReply, self._call("model_jobs.claim", **fields))
 
     def count(self) -> ModelJobsCountReply:
-        """Count the events that you could claim as jobs, leaving out those that the operator's model will read."""
+        """Count the events and the jobs that you could claim, leaving out those that the operator's model will do."""
         return cast(ModelJobsCountReply, self._call("model_jobs.count"))
 
     def release(self, **fields: Unpack[ModelJobsReleaseFields]) -> ModelJobsReleaseReply:
@@ -3979,7 +4001,8 @@ class _Proposals(_Group):
         return cast(ProposalsRevertReply, self._call("proposals.revert", **fields))
 
     def submit(self, **fields: Unpack[ProposalsSubmitFields]) -> ProposalsSubmitReply:
-        """Send your draft, or your agent's private update, to the team for review."""
+        """Send your draft, or your agent's private update, to the team for review. If a teammate's open proposal makes
+        the same change, your draft becomes your agreement with that proposal."""
         return cast(ProposalsSubmitReply, self._call("proposals.submit", **fields))
 
     def update(self, **fields: Unpack[ProposalsUpdateFields]) -> ProposalsUpdateReply:

@@ -35,13 +35,23 @@ def has_private_job(tool_result: object) -> bool:
 
 
 def build_notice(agent: str, backlog: JsonObject) -> str:
-    """Return the line that tells an agent about the reply of `model_jobs.count`, or "" if too little waits."""
+    """Return the line that tells an agent about the reply of `model_jobs.count`, or "" if too little waits.
+
+    Some summary is nearly always due, so the other jobs alone bring no notice.
+    """
     count = backlog["events"]
-    if count == backlog["agent_turns"] and count < _MIN_AGENT_TURNS_FOR_NOTICE:
+    has_few_events = count == backlog["agent_turns"] and count < _MIN_AGENT_TURNS_FOR_NOTICE
+    if has_few_events and not backlog["revise_jobs"]:
         return ""
-    amount = f"{count:,} or more" if backlog["more"] else f"{count:,}"
+    amounts = []
+    if count:
+        amounts.append(f"unread events: {count:,}{' or more' if backlog['more'] else ''}")
+    if backlog["revise_jobs"]:
+        amounts.append(f"decisions and facts to compare with team pages: {backlog['revise_jobs']:,}")
+    if backlog["other_jobs"]:
+        amounts.append(f"summaries and analyses: {backlog['other_jobs']:,}")
     command = f"${SKILL_NAME}" if agent == "codex" else f"/{SKILL_NAME}"
     return (
-        f"{NOTICE_PREFIX}model jobs are waiting (unread events: {amount}). The person can type {command} to have you "
-        "read them for decisions and commitments. Do not start that unasked.\n"
+        f"{NOTICE_PREFIX}model jobs are waiting ({'; '.join(amounts)}). The person can type {command} to have you "
+        "do them. Do not start that unasked.\n"
     )

@@ -13,6 +13,7 @@ from extraction import endpoint, first_reading, leases, requested_jobs
 from extraction.models import ExtractionSettings, ModelJob
 from llm.errors import ModelUnavailable
 from llm.gateway import NO_MODEL, ModelClient
+from llm.jobs import REVISE_JOB_TYPE
 from llm.models import RequestedJob
 from memory import provenance
 from memory.models import UnreadEvent
@@ -64,7 +65,9 @@ def list_model_jobs(db: TenantSession, now: datetime) -> list[str]:
         leases.WAITS_FOR_MODEL, UnreadEvent.store_id == Person.id, UnreadEvent.failures < leases.MAX_FAILURES
     )
     requested = select(RequestedJob).where(
-        RequestedJob.store_id == Person.id, *requested_jobs.match_waiting(now, for_server=True)
+        RequestedJob.store_id == Person.id,
+        RequestedJob.type != REVISE_JOB_TYPE,
+        *requested_jobs.match_waiting(now, for_server=True),
     )
     next_at = col(ExtractionSettings.next_at)
     query = (

@@ -36,6 +36,8 @@ DEFAULT_INPUT_CHARS = 44_000
 
 # Revisions are few and soon stale, and a summary should wait until its sources have been read.
 _KINDS_BY_URGENCY: tuple[JobKind, ...] = ("revise", "extract", "analyze", "summarize")
+# The drafting routine has a model of its own, which asks for `revise` jobs by their kind.
+_BACKGROUND_KINDS = tuple(kind for kind in _KINDS_BY_URGENCY if kind != "revise")
 _TABLES_BY_LIST: dict[str, type[Item | Fact]] = {
     "decisions": Decision,
     "commitments": Commitment,
@@ -96,7 +98,8 @@ def claim_job(call: Call, args: JobRequest) -> Job:
 
     Follow the job's `instructions`, and send the result to model_jobs.submit. The latest material comes first.
     """
-    for kind in [args.kind] if args.kind else _KINDS_BY_URGENCY:
+    all_kinds = _BACKGROUND_KINDS if call.caller.is_delegate else _KINDS_BY_URGENCY
+    for kind in [args.kind] if args.kind else all_kinds:
         job = _claim_window(call, args) if kind == "extract" else _claim_request(call, kind, args.max_characters)
         if job is not None and job.id:
             call.audit_entry.resource = job.id

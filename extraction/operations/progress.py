@@ -11,7 +11,7 @@ from sqlmodel import col, func, select
 from core.database import TenantSession
 from core.errors import NotFound
 from core.schemas import Done, Input, NoInput, Output
-from extraction import first_reading, leases
+from extraction import first_reading, leases, requested_jobs
 from extraction.first_reading import is_prose
 from extraction.operations.background import load_settings, resolve_model
 from llm.gateway import ModelClient, ModelName, check_model_zone
@@ -40,6 +40,8 @@ class Progress(Output):
     pending: int = Field(description="How many of them the server's own extractors have yet to read.")
     waiting: int = Field(description="How many no model has read. Your agent can read those, with model_jobs.claim.")
     failed: int = Field(description="How many of those the operator's model has given up on.")
+    revise_jobs: int = Field(description="How many decisions and facts wait to be compared with your teams' pages.")
+    other_jobs: int = Field(description="How many other jobs, such as summaries, wait. Both counts ignore `session`.")
     model: str = Field(description="Your setting: a name from models.list, or `default` or `none`.")
     endpoint: str | None = Field(description="The model that the setting resolves to now, if any.")
     failure: str | None = Field(description="Why that model has stopped, if it has.")
@@ -50,6 +52,8 @@ class Backlog(Output):
     events: int = Field(description="How many events only your agent will read, counted up to 1,000.")
     more: bool = Field(description="Whether the count stopped at its limit.")
     agent_turns: int = Field(description="How many of those events are turns or recaps of sessions with agents.")
+    revise_jobs: int = Field(description="How many decisions and facts wait to be compared with your teams' pages.")
+    other_jobs: int = Field(description="How many other jobs, such as summaries, only your agent will do.")
     server_is_reading: bool = Field(description="Whether extraction.status has `pending` events.")
 
 
@@ -79,6 +83,7 @@ def get_progress(call: Call, args: ProgressRequest) -> Progress:
         )
         pending, waiting, failed = db.exec(counts.where(*_match_unread(call, args.session))).one()
         event_count = db.exec(select(func.count()).select_from(events.subquery())).one()
+        requests = requested_jobs.count_waiting(db, call, left_by=None)
 
     failure = settings.failure if model and pending else None
     return Progress(
@@ -86,6 +91,8 @@ def get_progress(call: Call, args: ProgressRequest) -> Progress:
         pending=pending,
         waiting=waiting,
         failed=failed,
+        revise_jobs=requests.revise,
+        other_jobs=requests.other,
         model=settings.model,
         endpoint=model.name if model else None,
         failure=failure,
@@ -95,7 +102,7 @@ def get_progress(call: Call, args: ProgressRequest) -> Progress:
 
 @operation("model_jobs.count", NoInput, "memory.read", own_store, agents=True)
 def count_backlog(call: Call, args: NoInput) -> Backlog:
-    """Count the events that you could claim as jobs, leaving out those that the operator's model will read."""
+    """Count the events and the jobs that you could claim, leaving out those that the operator's model will do."""
     with call.read() as db:
         settings = load_settings(db, call.store.id)
     model = resolve_model(call, settings)
@@ -112,10 +119,13 @@ def count_backlog(call: Call, args: NoInput) -> Backlog:
     with call.read() as db:
         server_is_reading = any(db.exec(pending_query).first() for pending_query in pending_queries)
         types = db.exec(query.limit(_MAX_COUNTED_EVENTS)).all()
+        requests = requested_jobs.count_waiting(db, call, left_by=model)
     return Backlog(
         events=len(types),
         more=len(types) == _MAX_COUNTED_EVENTS,
         agent_turns=sum(event_type in _AGENT_TURN_TYPES for event_type in types),
+        revise_jobs=requests.revise,
+        other_jobs=requests.other,
         server_is_reading=server_is_reading,
     )
 

@@ -7,7 +7,7 @@ from typing import Annotated, Self
 from pydantic import AfterValidator, Field, model_validator
 
 from core.database import TenantSession
-from core.errors import Conflict, Forbidden, NotFound, Problem
+from core.errors import Conflict, Forbidden, Invalid, NotFound, Problem
 from core.schemas import ById, Input, Line, Output, TeamName, validate_single_line
 from policy import revocations
 from policy.access import check_ceiling, check_residency, check_role
@@ -16,15 +16,18 @@ from policy.caller import PERSONAL_VAULT, Caller, Delegate, Resource
 from policy.operation import operation
 from policy.resources import named_team, vault_resource
 from policy.screening import Finding
-from proposals import access, decisions, landing, merging, repeats, revisions
+from proposals import access, agreements, decisions, landing, merging, repeats, revisions
+from proposals.draft_sources import MAX_QUOTE_CHARS
 from proposals.files import MAX_REMARK_CHARS, MAX_SUMMARY_CHARS
 from proposals.models import Draft, Proposal, Revision
+from proposals.operations.comments import add_comment
 from proposals.revisions import ProposedChange, build_draft
 from proposals.revocations import Withdrawal
 from tenancy.directory.roster import shares_automatically
 from vaults import last_reads, sections
 from vaults.pages import decode_text
 from vaults.paths import CommitId, PagePath
+from vaults.screening import TeamScreener
 from vaults.vault import Vault
 
 Summary = Annotated[
@@ -35,6 +38,11 @@ Summary = Annotated[
 Why = Annotated[
     str,
     Field(max_length=MAX_REMARK_CHARS, description="Your reasons. The reviewer sees only the evidence that you quote."),
+]
+Quote = Annotated[
+    str,
+    Field(max_length=MAX_QUOTE_CHARS, description="Words to show the team as the reason, such as `source.quote`."),
+    AfterValidator(validate_single_line),
 ]
 
 
@@ -93,6 +101,7 @@ class ByRevision(ById):
 
 class Submission(ByRevision):
     approve: bool = Field(default=False, description="Approve it in the same step, if you may.")
+    quote: Quote | None = None
 
 
 class ProposalStatus(Output):
@@ -269,6 +278,23 @@ def _follow_renamed_page(vault: Vault, draft: Draft) -> Draft:
     return retargeted
 
 
+def _add_quote(call: Call, draft: Draft, quote: str) -> None:
+    """Screen a quote, and add it to the reasons of a draft that is about to be submitted."""
+    TeamScreener(call).check("quote", quote)
+    why = f"{draft.why or ''}\n\n“{quote}”".lstrip()
+    if len(why) > MAX_REMARK_CHARS:
+        raise Invalid(f"quote: together with `why`, it must have at most {MAX_REMARK_CHARS} characters.")
+    draft.why = why
+
+
+def _join_twin(call: Call, draft: Draft, twin: Revision) -> ProposalStatus:
+    """Submit a draft as agreement with a teammate's proposal. Its own reasons become a comment there."""
+    agreements.join_proposal(call, draft, twin)
+    if draft.why and draft.why != twin.why:
+        add_comment(call, twin.id, draft.why)
+    return _build_status(twin, "open", is_repeat=True)
+
+
 @operation("proposals.create", NewProposal, "proposal.create", _team_audited_privately, agents=True, writes=True)
 def create_proposal(call: Call, args: NewProposal) -> ProposalStatus:
     """Propose a change to a team page, for a person to review.
@@ -291,6 +317,8 @@ def start_proposal(call: Call, args: NewProposal) -> ProposalStatus:
         original = repeats.find_same_change(call, draft, include_drafts=not submits_now)
         if original:
             call.audit_entry.resource = original.id
+            if submits_now and agreements.can_agree(call, original):
+                agreements.record_agreement(call, original)
             return _build_status(original, original.state, is_repeat=True)
     revisions.check_agent_limit(call)
     if submits_now:
@@ -322,19 +350,27 @@ def update_proposal(call: Call, args: ProposalUpdate) -> ProposalStatus:
 
 @operation("proposals.submit", Submission, "proposal.submit", _proposal_audited_privately, writes=True)
 def submit_proposal(call: Call, args: Submission) -> ProposalStatus:
-    """Send your draft, or your agent's private update, to the team for review."""
+    """Send your draft, or your agent's private update, to the team for review.
+
+    If a teammate's open proposal makes the same change, your draft becomes your agreement with that proposal.
+    """
     vault = Vault.lock(call)
     view = _load_undecided(call, args.id)
     if view.draft is None:
         raise Conflict("This proposal is open already, and has no update to submit.")
     if view.draft.revision != args.revision:
         raise Conflict(f"The draft has changed and is at revision {view.draft.revision}. Read it again.")
+    draft = view.draft if args.approve else _follow_renamed_page(vault, view.draft)
+    if args.quote:
+        _add_quote(call, draft, args.quote)
     if not args.approve:
-        draft = _follow_renamed_page(vault, view.draft)
+        twin = None if view.submitted else agreements.find_open_twin(call, draft)
+        if twin:
+            return _join_twin(call, draft, twin)
         return _build_status(landing.submit(vault, draft, view.submitted), "open")
     # Dispatch has checked the store's ceiling only for submitting.
     check_ceiling(call.store, access.DECIDE_ACTION)
-    proposal = landing.build_open_proposal(view.draft, file=view.submitted.file if view.submitted else "")
+    proposal = landing.build_open_proposal(draft, file=view.submitted.file if view.submitted else "")
     decisions.check_reviewer(call, proposal, approving=True)
     commit = decisions.commit_approval(vault, proposal)
     landing.land(vault, proposal, commit)

@@ -26,11 +26,14 @@ def comment_on_proposal(call: Call, args: NewComment) -> Done:
         if db.get(Proposal, args.id) is None:
             raise Conflict("A draft is private, so it has no discussion. Submit it first.")
     call.audit_entry.chain = call.store.id
+    add_comment(call, args.id, args.text)
+    return Done()
+
+
+def add_comment(call: Call, proposal_id: str, text: str) -> None:
+    """Add the caller's comment, which has been screened, to a proposal."""
     db = call.transaction()
-    comment_count = db.exec(select(func.count()).where(Comment.proposal_id == args.id)).one()
+    comment_count = db.exec(select(func.count()).where(Comment.proposal_id == proposal_id)).one()
     position = comment_count + 1
     limits.COMMENTS.check(position)
-    db.add(
-        Comment(proposal_id=args.id, author_id=call.caller.person_id, position=position, text=args.text, at=call.now)
-    )
-    return Done()
+    db.add(Comment(proposal_id=proposal_id, author_id=call.caller.person_id, position=position, text=text, at=call.now))

@@ -16,6 +16,8 @@ from policy.operation import operation
 from policy.resources import named_team, within_folders
 from policy.screening import Finding
 from proposals import access, merging
+from proposals.agreements import AgreementEntry, list_agreements
+from proposals.draft_sources import SourceOfDraft, describe_source
 from proposals.models import Comment, Draft, Proposal
 from tenancy.models import Person
 from vaults.pages import decode_text
@@ -25,7 +27,7 @@ ProposalState = Literal["draft", "open", "approved", "rejected", "withdrawn"]
 
 _RECENT_DECISION_AGE = timedelta(days=3)
 # The fields of a `ProposalEntry` that a draft has no value for.
-_DRAFT_DEFAULTS = {
+_DRAFT_DEFAULTS: dict[str, object] = {
     "reviewer": None,
     "reason": None,
     "edited": False,
@@ -34,6 +36,7 @@ _DRAFT_DEFAULTS = {
     "reverted_at": None,
     "last_comment": None,
     "queued": False,
+    "agreed_by": [],
 }
 
 
@@ -74,6 +77,7 @@ class ProposalEntry(Output):
     author: str
     author_name: str
     agent: str | None
+    agreed_by: list[AgreementEntry] = Field(description="The teammates who submitted the same change.")
     created_at: datetime
     may_decide: bool = Field(description="Whether you may reject this revision now.")
     may_approve: bool = Field(description="Whether you may approve it, or submit and approve it if it is unsubmitted.")
@@ -100,6 +104,7 @@ class ProposalDetail(ProposalEntry):
     head: str | None = Field(description="The commit that `merged` starts from.")
     may_revert: bool
     comments: list[CommentEntry]
+    source: SourceOfDraft | None = Field(description="For the person who owns a routine's draft: what it follows from.")
 
 
 def _load_comments(db: TenantSession, proposal_id: str, limit: int | None = None) -> list[CommentEntry]:
@@ -146,6 +151,7 @@ def _build_entry(db: TenantSession, call: Call, view: access.ProposalView) -> Pr
             last_comment=newest_comments[0] if newest_comments else None,
             reviewer=_find_reviewer_email(db, view.submitted),
             queued=view.submitted.queued,
+            agreed_by=list_agreements(db, view.submitted),
         )
     return ProposalEntry.model_validate(fields)
 
@@ -226,6 +232,7 @@ def get_proposal(call: Call, args: ById) -> ProposalDetail:
         entry = _build_entry(db, call, view)
         may_revert = view.state == "approved" and not entry.reverted_at and access.may_decide(db, call.caller, view)
         comments = _load_comments(db, args.id)
+        source = describe_source(db, call, args.id) if view.draft and call.caller.kind == "human" else None
     vault = Vault.open(call)
     latest = view.latest
     merged_text = None
@@ -250,6 +257,7 @@ def get_proposal(call: Call, args: ById) -> ProposalDetail:
         head=vault.head,
         may_revert=may_revert,
         comments=comments,
+        source=source,
     )
 
 

@@ -1,271 +1,162 @@
-"""The routine that drafts updates to the team pages that the day's decisions made stale. It sees nothing private."""
+"""The routine that drafts edits of the team pages that the day's decisions and facts made wrong.
+
+It sees nothing private. Each decision or fact becomes a `revise` job, which the routine's model does at once, or which
+waits for the person's agent. A decision that no model has dealt with is drafted by rules in the meantime.
+"""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
-from typing import NamedTuple
+from contextlib import suppress
 
-from core.errors import Conflict, Invalid, NotFound, Screened, TooLarge, Unavailable
+from core.errors import NotFound, Unavailable
 from core.text import excerpt
-from llm import grounding
+from extraction.job_input import to_json
+from extraction.matching import subject_terms
+from extraction.operations.model_jobs import MAX_INPUT_CHARS, MIN_INPUT_CHARS, claim_job, release_job, submit_job
+from llm.errors import ModelUnavailable
+from llm.jobs import REVISE_JOB_TYPE
 from llm.prompts import load_prompt
-from memory.operations.decisions import DecisionEntry, get_decision
-from proposals import routine_drafts
-from proposals.operations.authoring import ProposalStatus
 from proposals.operations.reading import ProposalEntry, list_proposals
-from recall.citations import CitedText, Source
-from recall.search import Hit
-from recall.terms import content_terms
-from routines.built_in import items
+from proposals.routine_drafts import ROUTINE_NAME
+from recall.citations import Source
 from routines.built_in.guidance import Guidance, extract_added_text
 from routines.context import RoutineContext
-from routines.draft_decisions import get_quote
-from routines.operations.drafting import create_draft, list_decisions_to_draft
-from routines.sections import Section, build_section, cite_proposal, merge_lines
-from vaults.operations.pages import get_page
+from routines.drafting.candidates import Candidate, find_candidates
+from routines.drafting.plain_drafts import PlainChange, choose_change
+from routines.drafting.revise_job import DRAFT_PROBLEMS, MAX_SUMMARY_CHARS
+from routines.drafting.sources import DraftSource
+from routines.operations.drafting import create_draft, get_draft_source, list_draft_sources, request_revision
+from routines.sections import Line, Section, build_line, build_section, cite_proposal
 
-MAX_DRAFTS = 5
-MAX_PAGE_HITS = 10
-# A page whose whole title the decision does not name must be among this many best hits.
-MAX_UNNAMED_PAGE_RANK = 3
-MIN_SHARED_TERMS = 3
-# A page that lacks no more than this fraction of a decision's terms already states the decision, in other words.
-MAX_REWORDED_TERMS_RATIO = 0.1
-MAX_SUMMARY_CHARS = 100
-MAX_PASSAGE_CHARS = 1500
-
-# Terms that many decisions have, and that say nothing of a decision's subject.
-_GENERIC_TERMS = set(
-    content_terms("decided decision chose agreed going go use now new because all not instead so let ll")
-)
-
-
-class _Update(NamedTuple):
-    """The text to add to a page, and the ids of the learned guidance that a model was given to word it."""
-
-    text: str
-    guidance_ids: list[str]
-
-
-@dataclass(frozen=True)
-class _PageMatch:
-    """A team page that a search for a decision found.
-
-    Attributes:
-        passage: The part of the page that matched.
-        title_terms: The subject terms of the page's title and of its file name.
-    """
-
-    team: str
-    path: str
-    passage: str
-    title_terms: set[str]
-
-    @classmethod
-    def from_hit(cls, hit: Hit) -> "_PageMatch":
-        """Build the match for a search hit in a page."""
-        assert hit.path, "a hit in a page has a path"
-        file_stem = hit.path.rpartition("/")[2][: -len(".md")]
-        title_terms = _extract_subject_terms(f"{hit.title} {file_stem}")
-        return cls(team=hit.vault, path=hit.path, passage=hit.text, title_terms=title_terms)
-
-    @property
-    def location(self) -> str:
-        """The team and the path, as guidance and briefs name a page."""
-        return f"{self.team}/{self.path}"
+MAX_PLAIN_DRAFTS = 5
+MAX_JOBS_PER_RUN = 30
 
 
 def draft_proposals(context: RoutineContext) -> Iterator[Section]:
-    """Draft an update for up to five of the last day's decisions, and yield what was and was not drafted.
+    """Draft what the last day's decisions and facts change, and yield what was and was not drafted.
 
-    A model words the updates if the run has one. If the model is unavailable, the remaining drafts quote their
-    decisions, and the run fails only after it has yielded its sections.
+    If the model is unavailable, the rules draft what they can, and the run fails only after it has yielded.
     """
     teams = [team.team for team in context.contributing_teams]
-    decisions = context.call(list_decisions_to_draft).items if teams else []
-    if not decisions:
+    if not teams:
         return
-    guidance = Guidance.load(context)
-    model_context = context.model_context
-    model_failure = None
+    sources = context.call(list_draft_sources).items
+    if not sources and context.model_context is None:
+        return
+    earlier_ids = {draft.id for draft in _list_drafts(context, teams)}
+    for source in sources:
+        if source.kind == "decision" or (_is_open(context, source) and find_candidates(context, teams, source)):
+            context.call(request_revision, id=source.id)
+    explicit = [source for source in sources if source.is_explicit]
+    model_teams = [team.team for team in context.model_context.contributing_teams] if context.model_context else []
+    # A job settles its decision for every team, so the teams that the model may not read come first.
+    not_drafted = _draft_by_rules(context, [team for team in teams if team not in model_teams], explicit)
+    model_failure = _do_jobs(context.model_context) if context.model_context else None
+    not_drafted += _draft_by_rules(context, model_teams, explicit)
+
     drafted = []
-    not_drafted = []
-
-    for decision in decisions:
-        if not _is_unchanged(context, decision):
-            continue
-        page = _choose_page(context, teams, decision, guidance)
-        if page is None or _is_already_proposed(context, page, decision):
-            continue
-        try:
-            update = _word_update(model_context, decision, page)
-        except Unavailable as problem:
-            update = _Update(decision.text, [])
-            model_context = None
-            model_failure = problem
-        try:
-            draft = _create_draft(context, decision, page, update, guidance)
-        except (Screened, TooLarge, Conflict, Invalid, NotFound) as problem:
-            not_drafted.append(_cite_decision(f"{page.location}: {problem.detail}", decision))
-            continue
-        if not draft.repeats:
-            drafted.append(cite_proposal(f"{page.location}: {decision.text}", draft.id, [_to_source(decision)]))
-        if len(drafted) == MAX_DRAFTS:
-            break
-
+    for draft in _list_drafts(context, teams):
+        if draft.id not in earlier_ids:
+            drafted.append(cite_proposal(f"{draft.team}/{draft.path}: {draft.summary}", draft.id))
     yield from build_section("Drafted, and private until you submit them", drafted)
     yield from build_section("Not drafted", not_drafted)
     if model_failure:
         raise model_failure
 
 
-def _is_unchanged(context: RoutineContext, decision: DecisionEntry) -> bool:
-    """Return whether a decision is as it was listed, so that no search or model gets what was forgotten since."""
+def _list_drafts(context: RoutineContext, teams: list[str]) -> list[ProposalEntry]:
+    """Return this routine's drafts that wait for their owner."""
+    drafts: list[ProposalEntry] = []
+    for team in teams:
+        drafts += context.call_paged(list_proposals, team=team, state="draft")
+    return [draft for draft in drafts if draft.agent == ROUTINE_NAME]
+
+
+def _do_jobs(context: RoutineContext) -> Unavailable | None:
+    """Have the run's model do the `revise` jobs that wait, and return its last failure, if it had any."""
+    model = context.model
+    assert model
+    instructions = load_prompt(REVISE_JOB_TYPE)
+    max_chars = max(MIN_INPUT_CHARS, min(MAX_INPUT_CHARS, model.max_prompt_chars - len(instructions)))
+    failure = None
+    for _ in range(MAX_JOBS_PER_RUN):
+        job = context.call(claim_job, kind="revise", max_characters=max_chars)
+        if job.id is None or job.result_schema is None:
+            break
+        # Forgetting ends a job while its model is at work.
+        with suppress(NotFound):
+            try:
+                result = model.complete_json(ROUTINE_NAME, instructions, to_json(job.input), job.result_schema)
+            except Unavailable as problem:
+                failure = problem
+                context.call(release_job, id=job.id, failed=not isinstance(problem, ModelUnavailable))
+            else:
+                context.call(submit_job, id=job.id, result=result)
+        if isinstance(failure, ModelUnavailable):
+            break
+    return failure
+
+
+def _draft_by_rules(context: RoutineContext, teams: list[str], decisions: list[DraftSource]) -> list[Line]:
+    """Draft up to five of the decisions that plainly concern a page, and return a line for each refused draft."""
+    if not teams or not decisions:
+        return []
+    guidance = Guidance.load(context)
+    not_drafted = []
+    draft_count = 0
+    for decision in decisions:
+        if draft_count == MAX_PLAIN_DRAFTS:
+            break
+        if not _is_open(context, decision):
+            continue
+        change = choose_change(decision.text, find_candidates(context, teams, decision))
+        if change is None or guidance.forbids_drafts_for(change.page.location):
+            continue
+        if _is_already_proposed(context, change.page, decision):
+            continue
+        try:
+            draft_count += _save_draft(context, decision, change, guidance)
+        except DRAFT_PROBLEMS as problem:
+            cited = Source(origin="decision", id=decision.id)
+            not_drafted.append(build_line(f"{change.page.location}: {problem.detail}", [cited]))
+    return not_drafted
+
+
+def _is_open(context: RoutineContext, source: DraftSource) -> bool:
+    """Return whether a source is unsettled and as it was listed, so that no search gets what was forgotten since."""
     try:
-        return context.call(get_decision, id=decision.id).revision == decision.revision
+        return context.call(get_draft_source, id=source.id).revision == source.revision
     except NotFound:
         return False
 
 
-def _choose_page(
-    context: RoutineContext, teams: list[str], decision: DecisionEntry, guidance: Guidance
-) -> _PageMatch | None:
-    """Return the best page that a decision makes stale and that the guidance allows drafts for.
-
-    There is no such page if a better match already states the decision.
-    """
-    terms = _extract_subject_terms(decision.text)
-    for page in _search_pages(context, teams, decision):
-        if not _is_about_same_subject(page, terms):
-            continue
-        if _page_states_decision(context, page, terms):
-            return None
-        if not guidance.forbids_drafts_for(page.location):
-            return page
-    return None
-
-
-def _search_pages(context: RoutineContext, teams: list[str], decision: DecisionEntry) -> list[_PageMatch]:
-    """Return the pages whose whole title a decision names, and then the other pages among the best three hits.
-
-    A page with a `source` is left out, because it belongs to a connector and cannot be changed.
-    """
-    terms = _extract_subject_terms(decision.text)
-    hits = context.search(decision.text, scope=teams, origin="page", limit=MAX_PAGE_HITS)
-    pages = [_PageMatch.from_hit(hit) for hit in hits if not hit.source]
-    named_pages = []
-    other_pages = []
-    for rank, page in enumerate(pages, start=1):
-        if page.title_terms and page.title_terms <= terms:
-            named_pages.append(page)
-        elif rank <= MAX_UNNAMED_PAGE_RANK:
-            other_pages.append(page)
-    return named_pages + other_pages
-
-
-def _is_about_same_subject(page: _PageMatch, decision_terms: set[str]) -> bool:
-    """Return whether a decision names at least half of a page's title, or shares several terms with its passage."""
-    if page.title_terms and _has_half_of(page.title_terms, decision_terms):
-        return True
-    return len(decision_terms.intersection(content_terms(page.passage))) >= MIN_SHARED_TERMS
-
-
-def _page_states_decision(context: RoutineContext, page: _PageMatch, decision_terms: set[str]) -> bool:
-    """Return whether a page has nearly all of a decision's terms, and all of its numbers."""
-    content = context.call(get_page, vault=page.team, path=page.path).content
-    missing_terms = decision_terms.difference(content_terms(content))
-    return len(missing_terms) <= MAX_REWORDED_TERMS_RATIO * len(decision_terms) and _are_all_words(missing_terms)
-
-
-def _is_already_proposed(context: RoutineContext, page: _PageMatch, decision: DecisionEntry) -> bool:
-    """Return whether a recent proposal or draft for the page covers the decision.
-
-    A model words an update differently each time, so this routine's proposals are recognized by their summary, which is
-    the decision. Any other undecided proposal is recognized by the text that it adds.
-    """
+def _is_already_proposed(context: RoutineContext, page: Candidate, decision: DraftSource) -> bool:
+    """Return whether a proposal for the page has a decision as its summary, or half its terms and all its numbers."""
+    terms = subject_terms(decision.text)
     for proposal in context.call(list_proposals, team=page.team, newest_first=True).items:
         if proposal.path != page.path:
             continue
         if proposal.summary == excerpt(decision.text, MAX_SUMMARY_CHARS):
             return True
-        is_undecided = proposal.state in ("draft", "open")
-        if (
-            is_undecided
-            and proposal.agent != routine_drafts.ROUTINE_NAME
-            and _proposal_states_decision(proposal, decision)
-        ):
-            return True
+        if proposal.state in ("draft", "open") and proposal.agent != ROUTINE_NAME:
+            missing = terms - subject_terms(f"{proposal.summary} {extract_added_text(proposal.diff)}")
+            if 2 * len(missing) <= len(terms) and all(term.isalpha() for term in missing):
+                return True
     return False
 
 
-def _proposal_states_decision(proposal: ProposalEntry, decision: DecisionEntry) -> bool:
-    """Return whether a proposal's summary and added text have half of a decision's terms, and all of its numbers."""
-    decision_terms = _extract_subject_terms(decision.text)
-    proposal_terms = _extract_subject_terms(f"{proposal.summary} {extract_added_text(proposal.diff)}")
-    return _has_half_of(decision_terms, proposal_terms) and _are_all_words(decision_terms - proposal_terms)
-
-
-def _word_update(model_context: RoutineContext | None, decision: DecisionEntry, page: _PageMatch) -> _Update:
-    """Return the text to add to a page: the model's wording, or else the decision itself.
-
-    The model is asked only if the team's content may go to the model's zone.
-    """
-    if model_context is None or model_context.model is None:
-        return _Update(decision.text, [])
-    teams_in_model_zone = [team.team for team in model_context.teams]
-    if page.team not in teams_in_model_zone:
-        return _Update(decision.text, [])
-    rules = Guidance.load(model_context).format_for_model(model_context, page.team)
-    sources = [_cite_decision(decision.text, decision), CitedText(text=excerpt(page.passage, MAX_PASSAGE_CHARS))]
-    statements = grounding.write_grounded_statements(
-        model_context.model, "draft-proposals", load_prompt("draft-proposals"), sources, request=rules.text
-    )
-    if not statements or any(rules.is_revealed_by(statement.text, sources) for statement in statements):
-        return _Update(decision.text, [])
-    return _Update(" ".join(statement.text for statement in statements), rules.learned_ids)
-
-
-def _create_draft(
-    context: RoutineContext, decision: DecisionEntry, page: _PageMatch, update: _Update, guidance: Guidance
-) -> ProposalStatus:
-    """Create a draft that appends a dated update to the page, and that quotes the decision as its reason."""
-    day = context.to_local_date(decision.at)
-    quote = get_quote(decision)
-    return context.call(
+def _save_draft(context: RoutineContext, decision: DraftSource, change: PlainChange, guidance: Guidance) -> bool:
+    """Save the mended page, or the page with the decision as a dated paragraph, and return whether that is new."""
+    is_addition = change.content is None
+    draft = context.call(
         create_draft,
-        team=page.team,
-        path=page.path,
-        section=guidance.find_heading(page.location),
-        append=f"**Update, {day}:** {update.text}",
+        team=change.page.team,
+        path=change.page.path,
+        base=change.page.commit,
+        content=change.content,
+        append=f"**Update, {context.to_local_date(decision.at)}:** {decision.text}" if is_addition else None,
+        section=guidance.find_heading(change.page.location) if is_addition else None,
         summary=excerpt(decision.text, MAX_SUMMARY_CHARS),
-        why=f"Decided on {day}: “{quote}”",
-        decision=decision.id,
-        decision_revision=decision.revision,
-        quote=quote,
-        guidance=update.guidance_ids,
+        source=decision.id,
+        source_revision=decision.revision,
     )
-
-
-def _to_source(decision: DecisionEntry) -> Source:
-    """Return a decision as a source of a line."""
-    return Source(origin="decision", id=decision.id)
-
-
-def _cite_decision(text: str, decision: DecisionEntry) -> CitedText:
-    """Return a line that cites a decision's events."""
-    decision_line = items.cite_decision(decision)
-    return merge_lines(text, [decision_line], decision_line.sources)
-
-
-def _extract_subject_terms(text: str) -> set[str]:
-    """Return a text's content terms, without those that any decision might have."""
-    return set(content_terms(text)) - _GENERIC_TERMS
-
-
-def _has_half_of(wanted_terms: set[str], available_terms: set[str]) -> bool:
-    """Return whether at least half of `wanted_terms` are among `available_terms`."""
-    return 2 * len(wanted_terms & available_terms) >= len(wanted_terms)
-
-
-def _are_all_words(terms: set[str]) -> bool:
-    """Return whether all the terms consist of letters, so that none is a number or an identifier."""
-    return all(term.isalpha() for term in terms)
+    return not draft.repeats

@@ -53,11 +53,12 @@ class Guidance:
     page_text: str
 
     @classmethod
-    def load(cls, context: RoutineContext) -> "Guidance":
-        """Read the owner's guidance. A missing page counts as empty, as does one that a model may not get."""
+    def load(cls, context: RoutineContext, *, for_showing: bool = False) -> "Guidance":
+        """Read the owner's guidance. A missing page counts as empty, as does a hidden one if it is `for_showing`."""
+        page_reader = context if for_showing else context.for_owners_rules()
         learned = list(context.call_paged(list_guidance, newest_first=True))[::-1]
         try:
-            page = context.for_owners_rules().call(get_page, vault=PERSONAL_VAULT, path=GUIDANCE_PATH)
+            page = page_reader.call(get_page, vault=PERSONAL_VAULT, path=GUIDANCE_PATH)
         except NotFound:
             return cls(learned, page_text="")
         return cls(learned, page.content)
@@ -83,8 +84,8 @@ class Guidance:
                 return heading
         return None
 
-    def format_for_model(self, context: RoutineContext, team: str) -> ModelRules:
-        """Return the latest rules, with references to reviews in `team` replaced by what the reviews said."""
+    def format_for_model(self, context: RoutineContext, teams: Sequence[str]) -> ModelRules:
+        """Return the latest rules, with references to reviews in `teams` replaced by what the reviews said."""
         list_items = [line for line in self.page_text.splitlines() if line.startswith(("- ", "* "))]
         rules = "\n".join(list_items)[-MAX_MODEL_RULES_CHARS:]
         learned_ids = []
@@ -93,10 +94,11 @@ class Guidance:
                 break
             rules = f"- {line.text}\n{rules}"
             learned_ids.append(line.id)
-        for proposal in context.call(list_proposals, team=team, newest_first=True).items:
-            reference = format_review_reference(proposal)
-            if reference in rules:
-                rules = rules.replace(reference, _describe_review(context, proposal))
+        for team in teams:
+            for proposal in context.call(list_proposals, team=team, newest_first=True).items:
+                reference = format_review_reference(proposal)
+                if reference in rules:
+                    rules = rules.replace(reference, _describe_review(context, proposal))
         is_page_private = pages.parse(GUIDANCE_PATH, self.page_text).private
         private_terms = set(content_terms(self.page_text)) if is_page_private else set()
         return ModelRules(rules.rstrip(), learned_ids, private_terms)

@@ -1,60 +1,88 @@
-"""The operations with which the drafting routine gets its decisions, and saves a draft with its sources."""
+"""The operations with which the drafting routine gets decisions and facts, asks for jobs, and saves a draft."""
 
 from datetime import timedelta
 
 from pydantic import Field
-from sqlmodel import col, or_, select
+from sqlalchemy import ColumnElement
+from sqlmodel import and_, col, or_, select
 
 from core.database import TenantSession
-from core.errors import Conflict
+from core.errors import Conflict, NotFound
 from core.paging import Listing
-from core.schemas import Line, NoInput
+from core.schemas import ById, Done, Line, NoInput
+from llm.jobs import REVISE_JOB_TYPE, request_job
 from memory import provenance
-from memory.items import store
-from memory.items.status import derive_decision_status
-from memory.models import Decision, Provenance
-from memory.operations.decisions import DecisionEntry, build_decision_entries
+from memory.models import Decision, Fact, Provenance
 from memory.provenance import DRAFT, GUIDANCE, Link
 from policy.call import Call
 from policy.operation import operation
 from policy.resources import own_store
 from proposals import routine_drafts
+from proposals.models import Draft
 from proposals.operations.authoring import NewProposal, ProposalStatus, create_proposal, start_proposal
-from routines import draft_decisions, learned_guidance
+from routines import learned_guidance
 from routines.built_in.meetings import TRANSCRIPT_LOOKAHEAD
+from routines.drafting import sources
+from routines.drafting.sources import DraftSource
 from routines.models import GuidanceLine
 
-DECISION_WINDOW = timedelta(days=1)
+WINDOW = timedelta(days=1)
+# What was found or confirmed within the window counts too, unless it was said longer ago than this.
+MAX_AGE = timedelta(days=30)
 MAX_DECISIONS = 200
+MAX_FACTS = 50
 
 
 class NewDraft(NewProposal):
-    decision: Line = Field(description="The id of the decision that the draft states.")
-    decision_revision: Line = Field(description="The `revision` of the decision, as it was read.")
-    quote: str = Field(description="The decision's best quote, as it was read.")
+    source: Line = Field(description="The id of the decision or the fact that the draft follows from.")
+    source_revision: Line = Field(description="The source's revision, as it was read.")
     guidance: list[Line] = Field(default_factory=list, description="The learned lines that a model was given.")
+    private: bool = Field(default=False, description="Its wording is by an agent that has been given private content.")
 
 
-@operation("routines.decisions_to_draft", NoInput, "memory.write", own_store, agents=True, only="routine")
-def list_decisions_to_draft(call: Call, args: NoInput) -> Listing[DecisionEntry]:
-    """List the current decisions that may go into a draft and have none, oldest first.
+@operation("routines.draft_sources", NoInput, "memory.write", own_store, agents=True, only="routine")
+def list_draft_sources(call: Call, args: NoInput) -> Listing[DraftSource]:
+    """List the current decisions, oldest first, and then the facts, that may go into a draft and have had none.
 
-    They are those of the last day and, this once, those whose draft has lost one of its sources.
+    They are those of the last day and, this once, those whose draft has lost one of its sources. The untouched drafts
+    of facts that have ended are deleted.
     """
     db = call.transaction()
-    is_recent = col(Decision.at).between(call.now - DECISION_WINDOW, call.now + TRANSCRIPT_LOOKAHEAD)
-    lost_its_draft = col(Decision.id).in_(routine_drafts.take_decisions_to_redraft(db, call.store.id))
-    draft_links = select(Provenance).where(
-        Provenance.store_id == call.store.id, Provenance.source_id == Decision.id, Provenance.derived_kind == DRAFT
+    routine_drafts.delete_drafts_of_ended_facts(db, call.store.id, call.now)
+    redraft_ids = routine_drafts.take_sources_to_redraft(db, call.store.id)
+    since = call.now - WINDOW
+    is_new_decision = and_(
+        or_(col(Decision.at) >= since, col(Decision.recorded_at) >= since, col(Decision.reviewed_at) >= since),
+        col(Decision.at).between(call.now - MAX_AGE, call.now + TRANSCRIPT_LOOKAHEAD),
     )
-    query = store.select_visible_items(call.caller, Decision).where(
-        or_(is_recent, lost_its_draft), derive_decision_status(call.caller) == "current", ~draft_links.exists()
+    decisions = select(Decision).where(
+        *sources.match_decisions(call), is_new_decision | col(Decision.id).in_(redraft_ids), _is_undrafted(Decision)
     )
-    newest_first = db.exec(
-        query.order_by(col(Decision.at).desc(), col(Decision.position).desc(), col(Decision.id)).limit(MAX_DECISIONS)
-    ).all()
-    decisions = draft_decisions.keep_shareable(db, newest_first[::-1])
-    return Listing(items=build_decision_entries(db, call.caller, decisions))
+    newest_decisions = decisions.order_by(col(Decision.at).desc(), col(Decision.position).desc(), col(Decision.id))
+    is_new_fact = and_(col(Fact.recorded_at) >= since, col(Fact.valid_from) >= call.now - MAX_AGE)
+    facts = select(Fact).where(
+        *sources.match_facts(call), is_new_fact | col(Fact.id).in_(redraft_ids), _is_undrafted(Fact)
+    )
+    rows: list[Decision | Fact] = [*reversed(db.exec(newest_decisions.limit(MAX_DECISIONS)).all())]
+    rows += db.exec(facts.order_by(col(Fact.position).desc()).limit(MAX_FACTS))
+    return Listing(items=sources.build_sources(db, call, rows))
+
+
+@operation("routines.draft_source", ById, "memory.read", own_store, agents=True, only="routine")
+def get_draft_source(call: Call, args: ById) -> DraftSource:
+    """Get a decision or a fact, if it may go into a draft and nothing has settled what it needs."""
+    with call.read() as db:
+        source = sources.find_source(db, call, args.id)
+        if source is None or routine_drafts.is_dealt_with(db, call.store.id, args.id):
+            raise NotFound("source")
+    return source
+
+
+@operation("routines.request_revision", ById, "memory.write", own_store, agents=True, only="routine")
+def request_revision(call: Call, args: ById) -> Done:
+    """Ask for a `revise` job on a decision or a fact."""
+    request_job(call.transaction(), call.store.id, REVISE_JOB_TYPE, args.id, private=False, due_at=call.now)
+    return Done()
 
 
 @operation(
@@ -63,30 +91,34 @@ def list_decisions_to_draft(call: Call, args: NoInput) -> Listing[DecisionEntry]
 def create_draft(call: Call, args: NewDraft) -> ProposalStatus:
     """Do what proposals.create does, and link the draft to its sources in the same transaction.
 
-    Nothing is saved if a source has been forgotten, reworded or made private since the routine read it.
+    Nothing is saved if a source has been forgotten, reworded, replaced or made private since the routine read it.
     """
     draft = start_proposal(call, args)
     if draft.repeats:
         return draft
     db = call.transaction()
-    if not _is_decision_unchanged(db, call, args) or not _is_guidance_unchanged(db, call, args):
-        raise Conflict("The decision or the guidance changed while the draft was being written.")
-    decision_link = Link("decision", args.decision)
-    links = [decision_link]
+    source = sources.find_source(db, call, args.source)
+    if source is None or source.revision != args.source_revision or not _is_guidance_unchanged(db, call, args):
+        raise Conflict("The decision, the fact or the guidance changed while the draft was being written.")
+    if args.private:
+        db.get_one(Draft, draft.id).private = True
+    source_link = Link(source.kind, source.id)
+    links = [source_link]
     guidance_links = [Link(GUIDANCE, line_id) for line_id in args.guidance]
-    for origins in provenance.trace_origins(db, [decision_link, *guidance_links]).values():
+    for origins in provenance.trace_origins(db, [source_link, *guidance_links]).values():
         links += origins
     provenance.replace_links(db, call.caller.person_id, DRAFT, draft.id, links)
     return draft
 
 
-def _is_decision_unchanged(db: TenantSession, call: Call, args: NewDraft) -> bool:
-    """Return whether a draft's decision may still be drafted, with the words and the quote that the routine read."""
-    decision = store.find_item(db, call.caller, Decision, args.decision)
-    if decision is None or not draft_decisions.keep_shareable(db, [decision]):
-        return False
-    [entry] = build_decision_entries(db, call.caller, [decision])
-    return entry.revision == args.decision_revision and draft_decisions.get_quote(entry) == args.quote
+def _is_undrafted(table: type[Decision | Fact]) -> ColumnElement[bool]:
+    """Return the condition that a decision or a fact has no draft, and is not marked as settled."""
+    links = select(Provenance).where(
+        Provenance.store_id == table.store_id,
+        Provenance.source_id == table.id,
+        col(Provenance.derived_kind).in_((DRAFT, routine_drafts.SETTLED)),
+    )
+    return ~links.exists()
 
 
 def _is_guidance_unchanged(db: TenantSession, call: Call, args: NewDraft) -> bool:

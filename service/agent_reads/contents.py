@@ -37,6 +37,7 @@ from recall.citations import Source
 from recall.operations.search import SearchResponse
 from recall.search import Hit
 from routines.briefs import RenderedBrief
+from routines.drafting.sources import DraftSource
 from routines.operations.guidance import GuidanceEntry
 from routines.operations.inbox import BriefEntry
 from routines.operations.status import RoutineEntry
@@ -213,6 +214,7 @@ DESCRIBERS: dict[type[Output], Describer] = {
     ContextPacket: lambda packet, read: packet.items,
     DecisionEntry: _describe_decision,
     Diff: _describe_history,
+    DraftSource: lambda source, read: [Content(source.kind, source.id, private=False)],
     EdgeEvidence: _describe_edge_evidence,
     EntityEntry: _describe_entity,
     EntityNames: _describe_as("graph"),

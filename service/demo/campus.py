@@ -25,7 +25,7 @@ from proposals.operations.reading import list_proposals
 from proposals.operations.review import approve_proposal, reject_proposal
 from routines.operations.management import run_routine, update_routine
 from service.demo.actor import Actor, Script
-from service.demo.meetings import play_meetings
+from service.demo.meetings import play_meetings, play_revisions
 from service.dispatch import Dispatcher
 from tenancy.directory.operations.departments import create_department, update_department
 from tenancy.directory.operations.people import update_person
@@ -94,6 +94,8 @@ def load_campus(dispatcher: Dispatcher, clock: ManualClock) -> Campus:
     event_ids = _record_events(script["memory"], agents["mia"], now)
     _set_facts(script["facts"], event_ids, person=cast["mia"], agent=agents["mia"])
     _run_routines(cast["mia"])
+    play_revisions(agents["mia"], script["revisions"])
+    _play_agreement(script["agreement"], authors=[cast["noor"], cast["mia"]])
     agents["mia"].call(get_context, prompt="Why does the VPN keep dropping?")
     return Campus(script["org"]["slug"], script["org"]["name"], cast, agents["mia"])
 
@@ -206,6 +208,18 @@ def _play_proposal(proposal: Script, *, agent: Actor, author: Actor, steward: Ac
         author.call(submit_proposal, id=draft.id, revision=draft.revision)
     if proposal["then"] == "approve":
         steward.call(approve_proposal, id=draft.id, revision=draft.revision)
+
+
+def _play_agreement(decision: str, authors: list[Actor]) -> None:
+    """Have each author's routine draft the same edit, and each author submit it."""
+    drafts = []
+    for author in authors:
+        author.call(record_events, events=[NewEvent(text=decision)])
+        author.call(run_routine, name="draft-proposals")
+        listing = author.call(list_proposals, team="platform", state="draft")
+        drafts.append(next(draft for draft in listing.items if draft.summary == decision))
+    for author, draft in zip(authors, drafts, strict=True):
+        author.call(submit_proposal, id=draft.id, revision=draft.revision)
 
 
 def _record_events(memories: list[Script], agent: Actor, now: datetime) -> list[str]:

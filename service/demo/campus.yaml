@@ -82,6 +82,10 @@ teams:
         1. Run `renew --force` on the host.
         2. Reload the proxy.
         3. Check the new date in a browser.
+
+        ## Monitoring
+
+        The expiry check runs weekly.
       tech-stack/Gateways.md: |
         # Gateways
 
@@ -131,6 +135,7 @@ memory:
   - {days: 0, source: transcript, session: Lease review, actor: Noor Haddad, text: "Sure. And we agreed to renew certificates 45 days before they expire."}
   - {days: 0, source: transcript, session: Lease review, actor: Mia Lindqvist, text: "I'll tell the desk about the longer lease tomorrow."}
   - {days: 0, source: transcript, session: Lease review, actor: Sam Okoro, text: "We decided to page the network team after three VPN reports."}
+  - {days: 0, source: transcript, session: Lease review, actor: Noor Haddad, text: "We agreed to post VPN outages on the status page."}
   - {days: 0, source: calendar, type: appointment, text: "VPN tickets", data: {people: [Otto Brandt, Mia Lindqvist]}}
 
 # `cites` counts the events above from 0. The agent's last fact disagrees with Mia's own.
@@ -143,7 +148,39 @@ facts:
   - {by: agent, subject: Mia Lindqvist, predicate: desk, value: North data hall, confidence: 0.6}
 
 # The steward rejects the routine's draft of this decision, and its later drafts go where he said.
-lesson: {decision: We decided to post VPN outages on the status page., reason: Put news of this kind under Escalation.}
+lesson: {decision: We decided to name a deputy for long VPN outages., reason: Put news of this kind under Escalation.}
+
+# What Mia's agent submits for the `revise` jobs of these decisions.
+revisions:
+  - decision: We decided to page the network team after three VPN reports.
+    result:
+      summary: Page the network engineer after three VPN reports
+      edits: [{page: platform/runbooks/vpn.md, old: more than five people, new: three people}]
+  - decision: Five years of tickets move to Heronsoft.
+    result:
+      summary: Record that five years of tickets move to Heronsoft
+      record:
+        team: platform
+        title: Five years of tickets
+        content: |
+          ## What we decided
+
+          Five years of tickets move to Heronsoft.
+
+          ## Why
+
+          Storage is included.
+
+          ## What else we considered
+
+          Not recorded.
+
+          ## What follows from it
+
+          Not recorded.
+
+# Noor and Mia both note this decision, and both submit their routines' drafts of it.
+agreement: We decided that the certificate expiry check runs daily.
 
 # `edit` replaces its first text in the page with its second. `then` is how far the proposal gets.
 proposals:

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import yaml
 
-from extraction.operations.model_jobs import claim_job, submit_job
+from extraction.operations.model_jobs import claim_job, release_job, submit_job
 from memory.intake import NewEvent
 from memory.operations.commitments import list_commitments
 from memory.operations.decisions import list_decisions
@@ -29,6 +29,22 @@ def play_meetings(agent: Actor, now: datetime) -> None:
             result[name] = [_build_finding(agent, finding, texts_by_event, start.date()) for finding in findings]
         verdict = agent.call(submit_job, id=job.id, result=result)
         assert not verdict.refused, verdict.refused
+
+
+def play_revisions(agent: Actor, revisions: list[Script]) -> None:
+    """Have the agent do the `revise` jobs for which the script has a result. The other jobs keep waiting."""
+    results_by_decision = {revision["decision"]: revision["result"] for revision in revisions}
+    skipped_ids = []
+    while (job := agent.call(claim_job, kind="revise")).id:
+        assert job.input, "a job has an input"
+        result = results_by_decision.get(job.input.get("decision", {}).get("text"))
+        if result is None:
+            skipped_ids.append(job.id)
+            continue
+        verdict = agent.call(submit_job, id=job.id, result=result)
+        assert not verdict.refused, verdict.refused
+    for job_id in skipped_ids:
+        agent.call(release_job, id=job_id)
 
 
 def _build_events(meeting: Script, start: datetime) -> list[NewEvent]:

@@ -162,10 +162,13 @@ def submit_proposal_form(context: Context, proposal_id: str) -> Response:
     edit = review_edits.read_edit(context, proposal)
     if context.action == "preview":
         return _render_proposal(context, proposal_id, edit)
+    twin_id = None
     with context.catch_problem():
-        _apply_action(context, proposal, edit)
+        twin_id = _apply_action(context, proposal, edit)
     if context.problem:
         return _render_proposal(context, proposal_id, edit)
+    if twin_id:
+        return context.redirect(f"/proposals/{twin_id}", done="agreed")
     notice = _NOTICES_BY_ACTION[context.action]
     if context.action not in _ACTIONS_THAT_STAY_ON_THE_PAGE:
         return context.redirect(_find_next_address(context, proposal), done=notice, of=proposal_id)
@@ -184,21 +187,23 @@ def _find_next_address(context: RequestContext, proposal: ProposalEntry) -> str:
     return "/drafts" if proposal.unsubmitted else "/review"
 
 
-def _apply_action(context: RequestContext, proposal: ProposalEntry, edit: ReviewerEdit | None) -> None:
-    """Call the operation that the pressed button stands for.
+def _apply_action(context: RequestContext, proposal: ProposalEntry, edit: ReviewerEdit | None) -> str | None:
+    """Call the operation that the pressed button stands for, and return the id of a proposal that a draft has joined.
 
     The form carries the revision that its page showed, so nobody submits or approves text that they did not see.
     """
     revision = context.parse_number("revision") or 0
+    quote = context.field("quote") if "show_quote" in context.form else None
     match context.action:
         case "approve" | "edit":
             _approve(context, proposal, revision, edit)
         case "reject":
             context.call_once(reject_proposal, id=proposal.id, revision=revision, reason=context.field("reason"))
         case "submit":
-            context.call_once(submit_proposal, id=proposal.id, revision=revision)
+            status = context.call_once(submit_proposal, id=proposal.id, revision=revision, quote=quote)
+            return status.id if status.repeats else None
         case "submit-and-approve":
-            context.call_once(submit_proposal, id=proposal.id, revision=revision, approve=True)
+            context.call_once(submit_proposal, id=proposal.id, revision=revision, approve=True, quote=quote)
         case "withdraw":
             context.call_once(withdraw_proposal, id=proposal.id)
         case "redact":
@@ -211,6 +216,7 @@ def _apply_action(context: RequestContext, proposal: ProposalEntry, edit: Review
             context.call_once(revert_proposal, id=proposal.id)
         case _:
             raise Invalid(f"action: must be one of {', '.join(_NOTICES_BY_ACTION)}.")
+    return None
 
 
 def _approve(context: RequestContext, proposal: ProposalEntry, revision: int, edit: ReviewerEdit | None) -> None:

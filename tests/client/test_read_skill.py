@@ -11,6 +11,7 @@ from quadrangle import agents, connection
 from quadrangle.agents import installation, read_skill
 from quadrangle.agents.settings import AgentCommands
 from quadrangle.conversation import strip_injected_text
+from quadrangle.model_jobs import build_notice
 from tests.support.extraction import BUDGET_MEETING, do_job, extract, meet
 
 SKILL_FILES = {
@@ -148,6 +149,12 @@ def test_a_sessions_first_context_ends_with_one_line_about_waiting_jobs(campus, 
     assert context.endswith(f"{notice}\n</quadrangle-memory>")
     assert "unasked" in notice
     assert strip_injected_text(f"You said:\n{notice}") == "You said:"
+
+
+@pytest.mark.parametrize(("kind", "has_notice"), [("revise_jobs", True), ("other_jobs", False)])
+def test_a_revise_job_brings_a_notice_by_itself_and_a_summary_does_not(kind, has_notice):
+    backlog = {"events": 0, "more": False, "agent_turns": 0, "revise_jobs": 0, "other_jobs": 0}
+    assert bool(build_notice("codex", backlog | {kind: 1})) == has_notice
 
 
 def test_the_notice_changes_nothing_before_it(campus, run_hook):

@@ -7,7 +7,7 @@ from typer.testing import CliRunner
 from service import commands
 from tests.support.campus import PAGE, TEXT
 from tests.support.language_model import LanguageModel
-from tests.support.rhythm import claiming, run
+from tests.support.rhythm import claiming, revising, run
 
 
 @pytest.fixture
@@ -60,7 +60,7 @@ def test_a_draft_is_worded_with_the_reviews_of_its_team_and_is_plain_when_the_mo
     proposal = mia("proposals.create", team="platform", path=PAGE, append="More", summary="More")
     campus.sam("proposals.approve", id=proposal["id"], revision=1, content=f"{TEXT}Tersely\n")
     assert "Tersely" not in run(mia, "retrospective")
-    model.reply = claiming(("Restart the VPN every night.", 1, "restart the VPN nightly"))
+    model.reply = revising("Restart the VPN every night.")
     mia("memory.record", events=[{"text": "We decided to restart the VPN nightly."}])
     run(mia, "draft-proposals")
     assert "wrote “Tersely” for “More”" in model.requests[0]["messages"][1]["content"]
@@ -69,8 +69,9 @@ def test_a_draft_is_worded_with_the_reviews_of_its_team_and_is_plain_when_the_mo
     mia("memory.record", events=[{"text": "We decided to test the VPN hourly."}])
     mia.refused("unavailable", "routines.run", name="draft-proposals")
     drafts = mia.listed("proposals.list", team="platform", state="draft")
-    drafted_sentences = {draft["diff"].rpartition("** ")[2].strip() for draft in drafts}
-    assert drafted_sentences == {"Restart the VPN every night.", "We decided to test the VPN hourly."}
+    assert len(drafts) == 2
+    assert "+Restart the VPN every night." in str(drafts)
+    assert ":** We decided to test the VPN hourly." in str(drafts)
 
 
 def test_unchanged_inputs_make_no_second_call(start, snapshot, model):

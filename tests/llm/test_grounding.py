@@ -4,7 +4,7 @@ import pytest
 
 from llm.prompts import load_prompt
 from tests.support.campus import PAGE
-from tests.support.rhythm import claiming, run
+from tests.support.rhythm import claiming, revising, run
 
 DECISION = "We decided not to renew the tansy contract, which costs 40,000."
 
@@ -59,7 +59,8 @@ def test_the_system_message_is_constant_and_what_people_wrote_is_in_the_user_mes
 
     words_by_prompt = {"ask": "osprey", "own-routine": "kestrel", "draft-proposals": "heron", "evening-wrap": "nightly"}
     for request, (prompt, word) in zip(model.requests, words_by_prompt.items(), strict=True):
-        assert message(request, "system") == f"{load_prompt(prompt)}\n\n{load_prompt('statements')}"
+        ending = "" if prompt == "draft-proposals" else f"\n\n{load_prompt('statements')}"
+        assert message(request, "system") == load_prompt(prompt) + ending
         assert word in message(request, "user")
 
 
@@ -98,7 +99,7 @@ def draft_with_private_guidance(person):
 def test_a_local_model_gets_private_guidance_and_its_wording_is_kept_unless_it_repeats_that(
     mia, model, ending, is_kept
 ):
-    model.reply = claiming((f"Restart the VPN nightly{ending}.", 1, "restart the VPN nightly"))
+    model.reply = revising(f"Restart the VPN nightly{ending}.")
     diff = draft_with_private_guidance(mia)
     assert "heron" in model.read
     assert "heron" not in diff

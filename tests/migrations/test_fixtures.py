@@ -198,6 +198,11 @@ def keep_a_wiki(rows):
         person["has_time_zone"] = person["time_zone"] != "UTC"
 
 
+def record_agreements(rows):
+    """Change the rows as the revision that adds `agreements` means to."""
+    rows["agreements"] = []
+
+
 # What each revision means to do to existing rows. A revision that adds a table or a column needs an entry too.
 INTENDED_CHANGES = {
     "0008": end_consents_without_matching,
@@ -215,6 +220,7 @@ INTENDED_CHANGES = {
     "0020": let_purges_reach_briefs,
     "0021": track_remarks_and_arrivals,
     "0022": keep_a_wiki,
+    "0023": record_agreements,
 }
 
 

@@ -10,7 +10,7 @@ from tests.support.campus import PAGE
 from tests.support.disk import holds
 from tests.support.extraction import do_job, note
 from tests.support.language_model import LanguageModel
-from tests.support.rhythm import claiming, follow, meeting, run
+from tests.support.rhythm import claiming, follow, meeting, revising, run
 
 DECISION = "We decided to move the VPN to the kestrel gateway."
 CORRECTION = "Never mention the kestrel to the dean."
@@ -144,8 +144,8 @@ def test_forgetting_a_name_removes_it_from_the_briefs_of_the_night(campus, serve
 def test_forgetting_one_source_of_a_draft_has_the_next_run_write_it_from_the_other(campus, server):
     mia = campus.mia
     forgotten_id = note(mia, "Run the VPN test hourly, on the kestrel.", session="s")
-    note(mia, "Yes, an hourly VPN test from April.", session="s")
-    quotes = ["Run the VPN test hourly, on the kestrel", "an hourly VPN test from April"]
+    note(mia, "Yes, agreed: an hourly VPN test from April.", session="s")
+    quotes = ["Run the VPN test hourly, on the kestrel", "agreed: an hourly VPN test from April"]
     do_job(mia.agent(), decisions=[{"text": "The kestrel runs the VPN test hourly.", "quotes": quotes}])
     run(mia, "draft-proposals")
     assert "kestrel" in list_drafts(mia)[0]["diff"]
@@ -154,7 +154,7 @@ def test_forgetting_one_source_of_a_draft_has_the_next_run_write_it_from_the_oth
     mia("memory.forget", id=forgotten_id)
     assert not is_on_disk(server, "kestrel")
     run(mia, "draft-proposals")
-    assert [draft["summary"] for draft in list_drafts(mia)] == ["an hourly VPN test from April"]
+    assert [draft["summary"] for draft in list_drafts(mia)] == ["agreed: an hourly VPN test from April"]
 
 
 def test_forgetting_anything_that_a_model_was_shown_removes_its_summary(modelled):
@@ -252,7 +252,7 @@ def test_forgetting_a_prompt_removes_the_draft_that_a_model_worded_under_its_gui
     prompt_id = note(mia, "Always write in the manner of a heron.", type="prompt")
     note(mia, "We decided to test the VPN hourly.")
     run(mia, "retrospective")
-    model.reply = claiming(("Like a heron, test the VPN hourly.", 1, "test the VPN hourly"))
+    model.reply = revising("Like a heron, test the VPN hourly.")
     run(mia, "draft-proposals")
     assert "manner of a heron" in model.read
     assert "heron" in list_drafts(mia)[0]["diff"]

@@ -16,9 +16,16 @@ def test_the_demos_pages_are_filled_and_its_routines_write_while_the_model_is_un
     briefs = {brief.routine: brief.text for brief in mia.call(OPERATIONS["inbox.list"]).items}
     assert "## Systemic problems\n\n- VPN came up" in briefs["weekly-synthesis"]
     drafts = mia.call(OPERATIONS["proposals.list"], team="platform", state="draft").items
-    [draft] = [draft for draft in drafts if "page the" in draft.summary]
-    content = mia.call(OPERATIONS["proposals.get"], id=draft.id).content
-    assert content.index("## Escalation") < content.index("after three VPN reports") < content.index("## Background")
+    contents = [mia.call(OPERATIONS["proposals.get"], id=draft.id).content for draft in drafts]
+    [content] = [content for content in contents if "status page" in content]
+    assert content.index("## Escalation") < content.index("status page") < content.index("## Background")
+    diffs = "".join(draft.diff for draft in drafts)
+    assert "+If three people report it in an hour" in diffs
+    assert "+Certificates renew by themselves 45 days before they end." in diffs
+    assert "decisions/ADR-009 Five years of tickets.md" in [draft.path for draft in drafts]
+    proposals = mia.call(OPERATIONS["proposals.list"], team="platform", state="open").items
+    [shared] = [proposal for proposal in proposals if "runs daily" in proposal.diff]
+    assert [person.name for person in shared.agreed_by] == ["Mia Lindqvist"]
     assert {(call.model, call.outcome) for call in mia.call(OPERATIONS["models.usage"]).items} == {
         (campus.UNREACHABLE_MODEL, "unreachable")
     }

@@ -62,3 +62,8 @@ def claiming(*claims):
 def run(person, name):
     """Run one of the person's routines now, and return its text."""
     return person("routines.run", name=name)["text"]
+
+
+def revising(new, old="Restart the client.", page="platform/runbooks/vpn.md"):
+    """Return a model's reply to a `revise` job, with one edit."""
+    return json.dumps({"edits": [{"page": page, "old": old, "new": new}]})

@@ -55,7 +55,7 @@ def review(
     if revision is None:
         revision = proposal["revision"]
     reply = _apply_action(client, proposal, action, revision=revision, reason=reason, path=path)
-    print_result(reply, f"The proposal is {reply['state']}: {client.url}/proposals/{proposal['id']}")
+    print_result(reply, f"The proposal is {reply['state']}: {client.url}/proposals/{reply.get('id', proposal['id'])}")
 
 
 def _print_review_queue(client: Client) -> None:
@@ -83,6 +83,8 @@ def _format_proposal(proposal: ProposalsGetReply) -> str:
         author += f"'s agent {proposal['agent']}"
     target = f"{proposal['team']} / {proposal['path'] or 'a suggestion'}"
     lines = [proposal["summary"], f"{target}, by {author}: {proposal['state']}, revision {proposal['revision']}"]
+    if proposal["agreed_by"]:
+        lines.append(f"Also proposed by {', '.join(person['name'] for person in proposal['agreed_by'])}.")
     if proposal["why"]:
         lines.append(f"Why: {collapse_whitespace(proposal['why'])}")
     diff = proposal["merged_diff"] or proposal["diff"]
@@ -93,6 +95,8 @@ def _format_proposal(proposal: ProposalsGetReply) -> str:
         lines.append(f"Warning: it adds a link to {link}")
     if proposal["changes_owner"]:
         lines.append("Warning: it changes the page's owner.")
+    if proposal["source"] and proposal["source"]["outdated"]:
+        lines.append(f"Warning: the {proposal['source']['kind']} that it follows from no longer holds.")
     if proposal["conflicts"]:
         lines.append("It conflicts with later edits. Resolve that in the browser.")
     for comment in proposal["comments"]:

@@ -182,6 +182,8 @@ INPUTS = {
     "routines.update": {"name": "self-check", "enabled": False},
     "routines.delete": preparation.prepare_callers_routine,
     "routines.find_mentions": {"names": ["VPN"]},
+    "routines.draft_source": {"id": "absent"},
+    "routines.request_revision": {"id": "absent"},
     "routines.draft": preparation.prepare_routine_draft,
     "guidance.learn": {"lessons": [{"key": "lesson", "text": INPUT}]},
     "guidance.delete": preparation.prepare_guidance,

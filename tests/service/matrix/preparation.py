@@ -9,6 +9,7 @@ import hashlib
 import httpx2
 
 from core.ids import new_id
+from routines.drafting.sources import DraftSource
 from service.dispatch import Request
 from tests.service.matrix.world import INPUT, MARK, PAGE, PASSWORD
 from tests.support.logins import build_login_approval
@@ -269,6 +270,7 @@ def prepare_routine_draft(world, caller):
     """Return the input for a draft of the caller's own decision, or of the owner's if the caller is nobody."""
     person = next((person for person in world.people if person.email == caller.email), world.owner)
     decision = person.listed("decisions.list", status="current")[0]
-    sources = {"decision": decision["id"], "decision_revision": decision["revision"]}
+    quotes = [evidence["quote"] for evidence in decision["evidence"]]
+    source = DraftSource(kind="decision", id=decision["id"], text=decision["text"], at=decision["at"], quotes=quotes)
     change = {"path": PAGE, "content": f"{INPUT} {new_id()}", "summary": INPUT}
-    return {**TEAM, **change, **sources, "quote": decision["evidence"][0]["quote"]}
+    return {**TEAM, **change, "source": source.id, "source_revision": source.revision}

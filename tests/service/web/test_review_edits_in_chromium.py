@@ -5,7 +5,9 @@ from playwright.sync_api import expect
 
 from tests.service.web.test_edits_in_chromium import MY_VERSION, PROPOSED, REVIEWERS_TEXT, edit_proposal, read_page
 from tests.support.campus import PAGE
+from tests.support.extraction import note
 from tests.support.pages import check_usable, press, submit
+from tests.support.rhythm import run
 
 pytestmark = pytest.mark.slow
 
@@ -50,3 +52,20 @@ def test_a_redaction_reaches_the_edit_and_keeps_it(campus, server, browser):
     submit(page, "Approve")
     expect(page.get_by_role("status")).to_contain_text("Approved")
     assert read_page(campus) == MY_VERSION.replace("None.", "Ask [removed]")
+
+
+def test_a_draft_is_submitted_with_its_quote_and_joins_a_teammates_proposal(campus, server, browser):
+    campus.sam("pages.put", vault="platform", path=PAGE, content="# VPN\n\nThe lease lasts 2 hours.\n")
+    for person in (campus.sam, campus.mia):
+        note(person, "We decided that the VPN lease lasts 24 hours.")
+        run(person, "draft-proposals")
+    [sams_draft] = campus.sam.listed("proposals.list", team="platform")
+    [mias_draft] = campus.mia.listed("proposals.list", team="platform")
+    campus.sam("proposals.submit", id=sams_draft["id"], revision=1)
+    page = browser(server, campus.mia)
+    page.goto(f"/proposals/{mias_draft['id']}")
+    page.get_by_label("Show the team what was said").check()
+    check_usable(page)
+    submit(page, "Submit to the team")
+    expect(page.get_by_text("Also proposed by Mia Lindqvist.")).to_be_visible()
+    expect(page.get_by_text("“We decided that the VPN lease lasts 24 hours.”")).to_be_visible()
