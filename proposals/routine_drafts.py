@@ -11,13 +11,8 @@ from sqlmodel import col, select
 from core.database import TenantSession
 from core.ids import new_id
 from memory import provenance
-<<<<<<< HEAD
-from memory.models import Decision, Provenance
-from memory.provenance import DRAFT, Dependent, Link, SourceCorrected, SourcesLost, SourcesMadePrivate, SourceWithdrawn
-=======
 from memory.models import Decision, Fact, Provenance
-from memory.provenance import DRAFT, Link, SourceCorrected, SourcesLost, SourcesMadePrivate, SourceWithdrawn
->>>>>>> ec328e9 (Draft the edit that a decision or a fact asks of a page)
+from memory.provenance import DRAFT, Dependent, Link, SourceCorrected, SourcesLost, SourcesMadePrivate, SourceWithdrawn
 from proposals.models import Draft, Proposal
 
 ROUTINE_NAME = "draft-proposals"
@@ -31,19 +26,13 @@ _REDRAFT = "redraft"
 def delete_outdated_drafts(event: SourcesLost | SourcesMadePrivate) -> None:
     """Delete the unsubmitted drafts that draw on sources which are lost or have become private.
 
-<<<<<<< HEAD
-    If a draft's decision still stands, the routine's next run writes the draft again from what is left. That needs git
-    and screening, which this transaction must not wait for. An edited draft may become private instead.
-=======
     If a draft's decision or fact still stands, the routine's next run writes the draft again from what is left. That
-    needs git and screening, which this transaction must not wait for.
->>>>>>> ec328e9 (Draft the edit that a decision or a fact asks of a page)
+    needs git and screening, which this transaction must not wait for. An edited draft may become private instead.
     """
     db = event.call.transaction()
     for dependent in event.dependents:
         if dependent.kind != DRAFT:
             continue
-<<<<<<< HEAD
         draft = db.get(Draft, dependent.id)
         if db.get(Proposal, dependent.id) is not None:
             provenance.remove_links(db, [dependent.id])
@@ -55,17 +44,9 @@ def delete_outdated_drafts(event: SourcesLost | SourcesMadePrivate) -> None:
             _unlink_deleted_sources(event, dependent)
         else:
             _delete_draft(db, draft)
-    for marker_id, links in provenance.load_links(db, provenance.list_ids(event.dependents, _REDRAFT)).items():
-        if not _list_standing_decisions(db, links):
-=======
-        db.delete(draft)
-        if draft.state == "draft":
-            _mark_for_redrafting(db, draft.author_id, links)
-    provenance.remove_links(db, draft_ids)
     marker_ids = provenance.list_ids(event.dependents, _REDRAFT) + provenance.list_ids(event.dependents, SETTLED)
     for marker_id, links in provenance.load_links(db, marker_ids).items():
         if not _list_standing_sources(db, links):
->>>>>>> ec328e9 (Draft the edit that a decision or a fact asks of a page)
             provenance.remove_links(db, [marker_id])
 
 
@@ -161,21 +142,20 @@ def copy_links(db: TenantSession, original_id: str, copy: Draft) -> None:
     provenance.replace_links(db, copy.author_id, DRAFT, copy.id, provenance.load_links(db, [original_id])[original_id])
 
 
-<<<<<<< HEAD
 def _delete_draft(db: TenantSession, draft: Draft) -> None:
     """Delete a draft with its links, and have it written again unless it was withdrawn."""
     if draft.state == "draft":
         _mark_for_redrafting(db, draft.author_id, provenance.load_links(db, [draft.id])[draft.id])
     provenance.remove_links(db, [draft.id])
     db.delete(draft)
-=======
+
+
 def _find_untouched(db: TenantSession, draft_id: str) -> Draft | None:
     """Return a draft, unless it has been edited, discarded or submitted."""
     draft = db.get(Draft, draft_id)
     if draft is None or draft.state != "draft" or draft.revision > 1 or db.get(Proposal, draft_id) is not None:
         return None
     return draft
->>>>>>> ec328e9 (Draft the edit that a decision or a fact asks of a page)
 
 
 def _mark_for_redrafting(db: TenantSession, person_id: str, links: list[Link]) -> None:
