@@ -74,3 +74,11 @@ def test_an_import_ends_by_saying_how_far_the_reading_has_got(campus, quadrangle
     output = quadrangle(campus.mia, "import", "jsonl", home / "notes.jsonl")
     assert "goes on in the background: 0 of 60 events" in output
     assert "`quadrangle decisions`" in output
+
+
+def test_search_says_what_has_replaced_a_hit_and_when_nothing_matches(campus, quadrangle):
+    locker = {"subject": "Key", "predicate": "locker"}
+    campus.mia("facts.set", **locker, value="north", valid_from="2029-01-01T00:00:00Z")
+    campus.mia("facts.set", **locker, value="south")
+    assert "Key locker: north\n    Replaced by: Key locker: south" in quadrangle(campus.mia, "search", "north")
+    assert quadrangle(campus.mia, "search", "xyzzy").strip() == "Nothing matches."

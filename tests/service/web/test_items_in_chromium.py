@@ -265,3 +265,17 @@ def test_search_receipts_facts_and_the_forget_preview_know_what_was_extracted(ca
     submit(page, "Forget")
     expect(page.get_by_text("1 event and 1 fact will leave")).to_be_visible()
     expect(page.get_by_text("1 other decision or commitment will fall back")).to_be_visible()
+
+
+def test_search_labels_a_replaced_note_and_links_to_what_holds_now(campus, server, browser):
+    desk = {"subject": "me", "predicate": "desk"}
+    old_note = note(campus.mia, "The desk that I got is Elm 12.", days_ago=9)
+    campus.mia("facts.set", **desk, value="Elm 12", evidence=[old_note], valid_from="2030-01-01T00:00:00Z")
+    campus.mia("facts.set", **desk, value=MARKUP, evidence=[note(campus.mia, "Moved today.")])
+    page = browser(server, campus.mia)
+    page.goto("/search?q=desk&vault=me")
+    expect(page.locator(".rows li").first).to_contain_text(f"desk: {MARKUP}")
+    expect(page.locator(".rows li", has_text="Elm 12")).to_contain_text("Replaced")
+    check_usable(page)
+    page.get_by_role("link", name="this event").click()
+    expect(page.get_by_text("Moved today.").first).to_be_visible()
