@@ -37,7 +37,7 @@ class Turn(NamedTuple):
 class ConversationScores:
     """The score that each turn gains from the matching turns of its conversation."""
 
-    def __init__(self, spans: Iterable[Turn]) -> None:
+    def __init__(self, spans: Iterable[Turn], best_keyword_score: float) -> None:
         self._bonus_by_slot: dict[int, float] = defaultdict(float)
         self._best_by_conversation: dict[int, float] = defaultdict(float)
         # A long turn has several spans. In ascending order, the best span is the last to be stored.
@@ -49,7 +49,7 @@ class ConversationScores:
                 self._bonus_by_slot[turn.slot + 1] += _PRECEDING_QUESTION_WEIGHT * turn.score
             for offset, weight in NEIGHBOUR_WEIGHTS.items():
                 self._bonus_by_slot[turn.slot - offset] += weight * turn.score
-        for slot, coverage in _measure_term_coverage(turns).items():
+        for slot, coverage in _measure_term_coverage(turns, best_keyword_score).items():
             self._bonus_by_slot[slot] += _TERM_COVERAGE_WEIGHT * coverage
 
     def compute_score(self, slot: int, own_score: float, length: int) -> float:
@@ -62,10 +62,11 @@ class ConversationScores:
         return score + _OPENING_BONUS * (position <= _OPENING_TURNS)
 
 
-def _measure_term_coverage(turns: Iterable[Turn]) -> dict[int, float]:
+def _measure_term_coverage(turns: Iterable[Turn], best_keyword_score: float) -> dict[int, float]:
     """Return, by slot, how much of the query a turn and its neighbours have between them, where the most is 1.
 
     Each term counts once, so several short messages that share out the query's words beat several that repeat one.
+    The best passage's BM25 score is the least that counts as 1, so that weak turns do not overtake a good page.
     """
     best_scores: dict[tuple[int, str], float] = {}
     for turn in turns:
@@ -77,5 +78,5 @@ def _measure_term_coverage(turns: Iterable[Turn]) -> dict[int, float]:
     totals: dict[int, float] = defaultdict(float)
     for (slot, _), score in best_scores.items():
         totals[slot] += score
-    best_total = max(totals.values(), default=1)
+    best_total = max([best_keyword_score, *totals.values()])
     return {slot: total / best_total for slot, total in totals.items()}

@@ -107,12 +107,14 @@ class Matches:
         term_scores: The BM25 score of each of the query's terms in each turn.
         speakers: The speakers whom the query names.
         titled_ids: The first passages of the pages that have the query as their title or alias.
+        best_keyword_score: The highest BM25 score of any passage.
     """
 
     scores: Mapping[int, float]
     term_scores: Mapping[int, Mapping[str, float]]
     speakers: Collection[str]
     titled_ids: Collection[int]
+    best_keyword_score: float
 
 
 _ScoredCandidate = tuple[float, Candidate]
@@ -178,7 +180,7 @@ def _score_spans_by_item(
     query: ParsedQuery, candidates: Sequence[Candidate], matches: Matches
 ) -> Iterable[list[_ScoredCandidate]]:
     """Give each candidate its final score, and group the candidates by the item that they are spans of."""
-    conversations = ConversationScores(_list_matching_turns(candidates, matches))
+    conversations = ConversationScores(_list_matching_turns(candidates, matches), matches.best_keyword_score)
     spans_by_item: dict[tuple[str, str], list[_ScoredCandidate]] = defaultdict(list)
     for candidate in candidates:
         score = matches.scores.get(candidate.id, 0)

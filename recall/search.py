@@ -107,7 +107,9 @@ def _search_passages(call: Call, read_scope: ReadScope, query: str, limit: int) 
         else:
             scores = ranking.fuse_scores(parsed_query, keyword_scores, similarities if is_semantic else None)
         finder.add_surroundings(scores)
-        matches = Matches(scores, finder.score_terms_of_turns(), speakers, titled_ids)
+        matches = Matches(
+            scores, finder.score_terms_of_turns(), speakers, titled_ids, max(keyword_scores.values(), default=0)
+        )
         passages = _load_passages(db, finder.rank(matches, limit))
 
     strong_ids = ranking.find_strong_matches(keyword_scores, similarities, scores)
