@@ -1,31 +1,40 @@
 """Gathers the candidate items for each section of a context packet, best first."""
 
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from datetime import datetime, timedelta
 from functools import cached_property
 
-from sqlalchemy import ColumnElement
-from sqlmodel import col, or_, select
+from sqlmodel import col, func, select
 
 from context.extracted import ExtractedItemCollector
+from context.formatting import remove_link_addresses
 from context.items import ContextItem, build_event_item, build_fact_item, build_passage_item
+from context.projects import ProjectFinder
+from context.small_talk import is_small_talk
 from core.database import TenantSession
-from memory import facts, log, provenance, timeline
+from memory import appointments, facts, log, provenance, timeline
+from memory.aliases import OWNER_KEY
 from memory.consolidation import MIN_BRIEF_STRENGTH
 from memory.fact_names import PATTERN_PREDICATE
 from memory.fact_statements import shares_topic, states_value
+from memory.items.status import is_original_decision
 from memory.models import Commitment, Decision, Event, Fact
 from policy.call import Call
-from recall import dates, keywords
-from recall.models import Mention, Passage
-from recall.names import name_key
+from recall import dates
+from recall.models import MEETING_SOURCE, Passage
 from recall.read_scope import ReadScope
-from recall.terms import query_terms
+from recall.terms import content_terms
 
 _NOTABLE_TYPES = ("decision", "recap", "note")
 _MAX_EVENTS_PER_DAY = 5
 _MAX_RECENT_EVENTS = 20
-_MAX_PROJECT_PASSAGES_PER_ORIGIN = 12
+_MAX_PROJECT_DECISIONS = 8
+# What others said or wrote reaches the brief only as the decisions that were extracted from it.
+_IS_OWN_EVENT = func.coalesce(Event.source, "").not_in((MEETING_SOURCE, "mail", "teams", "calendar"))
+_PREFERENCE_TERMS = frozenset(
+    content_terms("prefers preferred preference likes dislikes favourite favorite wants avoids always never style")
+)
 # An event that happened this long before a cursor, but was recorded after it, is taken for part of an import.
 _IMPORT_AGE = timedelta(days=1)
 
@@ -63,24 +72,26 @@ class ContextCollector:
         text = f"{caller.name} <{caller.email}>. Time zone: {self._time_zone}. Teams: {teams or 'none'}."
         yield ContextItem(caller.person_id, origin="profile", source="profile", label="profile", text=text)
 
+    def collect_preferences(self) -> Iterator[ContextItem]:
+        """Yield the owner's standing preferences, which do not fade: those that they stated first, then the newest."""
+        preferences = [fact for fact in self._current_facts if _is_standing_preference(fact)]
+        for fact in sorted(preferences, key=lambda fact: (not fact.locked, -fact.position)):
+            yield build_fact_item(fact, self._time_zone)
+
     def collect_lasting_facts(self) -> Iterator[ContextItem]:
         """Yield the current facts that have no end date and have not faded: the owner's first, then the strongest.
 
-        Extracted facts come after all asserted facts. The order changes only when a fact changes or consolidation
-        runs, which keeps the brief's bytes stable.
+        Extracted facts come last, and only those about the owner, since the others wait for a prompt or a project that
+        names them. The order changes only when a fact changes or consolidation runs, which keeps the bytes stable.
         """
-        lasting_facts = [
-            fact for fact in self._current_facts if fact.valid_until is None and fact.strength >= MIN_BRIEF_STRENGTH
-        ]
+        lasting_facts = []
+        for fact in self._current_facts:
+            is_wanted = fact.locked or not fact.extractor or fact.subject_key == OWNER_KEY
+            if is_wanted and fact.valid_until is None and fact.strength >= MIN_BRIEF_STRENGTH:
+                lasting_facts.append(fact)
         lasting_facts.sort(key=lambda fact: (not fact.locked, bool(fact.extractor), -fact.strength, -fact.position))
         for fact in lasting_facts:
             yield build_fact_item(fact, self._time_zone)
-
-    def collect_patterns(self) -> Iterator[ContextItem]:
-        """Yield the patterns that consolidation has found, the soonest to expire first."""
-        for fact in self._list_expiring_facts():
-            if fact.predicate_key == PATTERN_PREDICATE:
-                yield build_fact_item(fact, self._time_zone)
 
     def collect_temporary_facts(self) -> Iterator[ContextItem]:
         """Yield the current facts that have an end date, other than patterns, the soonest to expire first."""
@@ -92,7 +103,7 @@ class ContextCollector:
         """Yield a day's five most useful events.
 
         Recorded decisions, recaps and notes come first, then the extracted decisions, and the turns of conversations
-        last. A turn that a recap covers is left out.
+        last. Small talk, a turn that a recap covers, and the raw lines of meetings, mail and calendars are left out.
         """
         start, end = dates.day_to_span(self._today - timedelta(days=days_ago), self._time_zone)
         that_day = self._event_query.where(Event.at >= start, Event.at < end)
@@ -104,7 +115,7 @@ class ContextCollector:
         for event in notable_events:
             if event.type == "recap" and event.session:
                 recap_positions.setdefault(event.session, event.position)
-        recent_events = self._db.exec(newest_first.limit(_MAX_RECENT_EVENTS))
+        recent_events = self._db.exec(newest_first.where(_IS_OWN_EVENT).limit(_MAX_RECENT_EVENTS))
         other_events = [event for event in recent_events if _may_fill_day(event, recap_positions)]
         other_events.sort(key=lambda event: event.session is not None)
 
@@ -117,15 +128,15 @@ class ContextCollector:
         yield from list(distinct_items.values())[:_MAX_EVENTS_PER_DAY]
 
     def collect_commitments(self) -> Iterator[ContextItem]:
-        """Yield the open commitments, the soonest due first, until each is a week overdue."""
-        return self._extracted.collect_open_commitments()
+        """Yield the owner's own open commitments, the soonest due first, until each is a week overdue."""
+        return self._extracted.collect_own_commitments()
 
     def collect_recorded_since(self, since: datetime, *, notable_only: bool) -> Iterator[ContextItem]:
         """Yield up to 20 events that were recorded after a time, the last recorded first, after a notice of any more.
 
         `notable_only` keeps just decisions, recaps and notes, and leaves out old events that an import has added.
         """
-        query = self._event_query
+        query = self._event_query.where(appointments.IS_OUTSIDE_CALENDAR)
         if notable_only:
             query = query.where(
                 col(Event.type).in_(_NOTABLE_TYPES), Event.at > since - _IMPORT_AGE, Event.recorded_at > since
@@ -145,19 +156,17 @@ class ContextCollector:
                 text = f"{fact.subject} {fact.predicate}"
                 yield ContextItem(fact.store_id, origin="fact", source=fact.id, label="fact, ended", text=text)
 
-    def collect_project(self, name: str) -> Iterator[ContextItem]:
-        """Yield a project's facts and decisions, then the start of its page, then its latest events."""
-        terms = query_terms(name)
-        naming_passages = select(Mention.passage_id).where(self._scope.match_mentions([name_key(name)]))
-        mentions_project = or_(
-            col(Passage.id).in_(naming_passages),
-            col(Passage.id).in_(keywords.select_passages_with_terms(self._scope, terms, len(terms))),
+    def collect_project(self, project: ProjectFinder) -> Iterator[ContextItem]:
+        """Yield a project's current decisions and facts, the start of its page, its next meeting and latest events."""
+        is_original = is_original_decision(self._caller)
+        decisions = list(
+            self._extracted.collect_decisions(project.match_decisions(), is_original, limit=_MAX_PROJECT_DECISIONS)
         )
-        is_project_page = col(Passage.id).in_(naming_passages.where(col(Mention.role).in_(("page", "alias"))))
-        yield from self._collect_latest_passages("fact", mentions_project)
-        yield from self._collect_latest_passages("decision", mentions_project)
-        yield from self._collect_latest_passages("page", col(Passage.part) == 0, is_project_page)
-        yield from self._collect_latest_passages("event", mentions_project)
+        yield from decisions
+        yield from self.collect_passages([*project.find_facts(), *project.find_pages(), *project.find_next_meeting()])
+        stated_texts = {decision.text for decision in decisions}
+        for item in self.collect_passages(event for event in project.find_events() if event.text not in stated_texts):
+            yield replace(item, text=remove_link_addresses(item.text))
 
     def collect_pages(self, paths: Collection[str]) -> Iterator[ContextItem]:
         """Yield every passage of the readable pages that have these paths."""
@@ -220,16 +229,6 @@ class ContextCollector:
         expiring_facts = [fact for fact in self._current_facts if fact.valid_until]
         return sorted(expiring_facts, key=lambda fact: (fact.valid_until, fact.position))
 
-    def _collect_latest_passages(self, origin: str, *conditions: ColumnElement[bool]) -> Iterator[ContextItem]:
-        """Yield the latest readable passages of one origin that meet the conditions, newest first."""
-        query = (
-            select(Passage)
-            .where(Passage.origin == origin, *conditions, self._scope.unindexed_condition)
-            .order_by(col(Passage.at).desc(), col(Passage.id).desc())
-            .limit(_MAX_PROJECT_PASSAGES_PER_ORIGIN)
-        )
-        yield from self.collect_passages(self._db.exec(query).all())
-
     def _states_successor(self, text: str, ended_fact: Fact) -> bool:
         """Return whether a normalized text states a current value of an ended fact's subject and predicate."""
         for fact in self._current_facts:
@@ -239,9 +238,17 @@ class ContextCollector:
         return False
 
 
+def _is_standing_preference(fact: Fact) -> bool:
+    """Return whether a fact has no end date, and says how the owner likes things to be."""
+    is_lasting_and_own = fact.valid_until is None and fact.subject_key == OWNER_KEY
+    return is_lasting_and_own and not _PREFERENCE_TERMS.isdisjoint(content_terms(fact.predicate))
+
+
 def _may_fill_day(event: Event, recap_positions: Mapping[str, int]) -> bool:
     """Return whether an event may follow a day's notable events. `recap_positions` has each session's last recap."""
     if event.type in (*_NOTABLE_TYPES, "commitment") or event.source == "retrospective":
+        return False
+    if event.session and is_small_talk(event.text):
         return False
     if event.type in ("prompt", "reply") and event.session:
         return event.position > recap_positions.get(event.session, 0)

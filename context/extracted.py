@@ -5,12 +5,13 @@ from datetime import timedelta
 from functools import cached_property
 
 from sqlalchemy import ColumnElement
-from sqlmodel import col, or_, select
+from sqlmodel import and_, col, or_, select
 from sqlmodel.sql.expression import SelectOfScalar
 
 from context.items import ContextItem, build_event_item, build_extracted_item
 from core.database import TenantSession
-from memory import log
+from memory import identity, log
+from memory.aliases import OWNER_KEY
 from memory.items import store
 from memory.items.status import derive_commitment_status, derive_decision_status
 from memory.models import Commitment, Decision, Event, Provenance
@@ -41,6 +42,18 @@ class ExtractedItemCollector:
         ).all():
             is_event = decision.verbatim and (decision.session is None or decision.extractor == store.RECORDED)
             yield self._build_item(decision, label_suffix="", as_event=is_event)
+
+    def collect_own_commitments(self) -> Iterator[ContextItem]:
+        """Yield those of the open commitments that are the owner's, under any name, or nobody's and confirmed."""
+        owner_key = col(Commitment.owner_key)
+        is_own = owner_key == OWNER_KEY
+        # Loading the owner's other names costs more than all the rest, and most packets can do without them.
+        is_open = derive_commitment_status(self._caller, self._now) == "open"
+        if self._db.exec(self._select(Commitment).where(is_open, ~is_own).limit(1)).first():
+            identities = identity.load_identities(self._db, self._caller)
+            is_own = identity.match_person(self._db, self._caller, identities, OWNER_KEY, owner_key)
+        is_adopted = and_(owner_key.is_(None), col(Commitment.reviewed_at).is_not(None))
+        return self.collect_open_commitments(or_(is_own, is_adopted))
 
     def collect_open_commitments(self, *conditions: ColumnElement[bool]) -> Iterator[ContextItem]:
         """Yield the open commitments that meet the conditions, the soonest due first, until each is a week overdue."""

@@ -1,6 +1,7 @@
 """The context feature: its operations, and the domain event handlers that serve generated pages and summaries."""
 
 from context import generated_pages, summary_upkeep
+from context.answers.reply_cache import ReplyCache
 from context.operations import answers, packets
 from llm.jobs import JobTypeListing
 from memory.consolidation import MemoryConsolidated
@@ -10,6 +11,7 @@ from vaults.generated import GeneratedPageListing, GeneratedPageRequest
 
 FEATURE = Feature(
     operations=collect_operations(packets, answers),
+    components=[ReplyCache],
     event_handlers={
         GeneratedPageRequest: generated_pages.render_page,
         GeneratedPageListing: generated_pages.list_pages,

@@ -1,6 +1,9 @@
 """The text formats that context packets and generated pages share."""
 
+import re
 from datetime import datetime, tzinfo
+
+_MARKDOWN_LINK = re.compile(r"\[([^\[\]]*+)\]\([^\s()\[]*+\)")
 
 
 def collapse_whitespace(text: str) -> str:
@@ -13,3 +16,8 @@ def format_day(moment: datetime | None, time_zone: tzinfo) -> str:
     if moment is None:
         return ""
     return moment.astimezone(time_zone).date().isoformat()
+
+
+def remove_link_addresses(text: str) -> str:
+    """Return a text with each Markdown link as its label alone."""
+    return _MARKDOWN_LINK.sub(r"\1", text)

@@ -13,7 +13,7 @@ from llm.support import SourceText, SupportIndex, Unsupported, check_polarity
 from recall.citations import CitedText
 from recall.terms import content_terms
 
-_MAX_STATEMENTS = 8
+MAX_STATEMENTS = 8
 _MAX_STATEMENT_CHARS = 700
 _MAX_QUOTES = 4
 # A long request is cut to this share of the room in a prompt, so that sources still fit.
@@ -39,7 +39,7 @@ class CitedStatement(BaseModel):
 
 # A model's whole reply.
 class CitedStatements(BaseModel):
-    claims: list[CitedStatement] = Field(json_schema_extra={"maxItems": _MAX_STATEMENTS})
+    claims: list[CitedStatement] = Field(json_schema_extra={"maxItems": MAX_STATEMENTS})
 
 
 def write_grounded_statements(
@@ -50,13 +50,23 @@ def write_grounded_statements(
     The instruction becomes the system message, so it must be a constant. A person's question, prompt or guidance is
     the `request`, which goes into the user message with the sources.
     """
-    system_message = f"{instruction}\n\n{load_prompt('statements')}"
-    material, shown_sources = _format_material(request, sources, model.max_prompt_chars - len(system_message))
+    system_message = build_system_message(instruction)
+    material, shown_sources = format_material(request, sources, model.max_prompt_chars - len(system_message))
     if not shown_sources:
         return []
     reply = model.complete(purpose, system_message, material, CitedStatements)
+    return keep_supported(reply.claims, shown_sources)
+
+
+def build_system_message(instruction: str) -> str:
+    """Return an instruction followed by the rules for statements."""
+    return f"{instruction}\n\n{load_prompt('statements')}"
+
+
+def keep_supported(claims: Sequence[CitedStatement], shown_sources: Sequence[CitedText]) -> list[CitedText]:
+    """Return the distinct statements that the sources which they quote support, with those sources' citations."""
     statements_by_text = {}
-    for statement in reply.claims[:_MAX_STATEMENTS]:
+    for statement in claims[:MAX_STATEMENTS]:
         try:
             verified = verify_statement(statement, shown_sources)
         except Unsupported:
@@ -65,7 +75,7 @@ def write_grounded_statements(
     return list(statements_by_text.values())
 
 
-def _format_material(request: str | None, sources: Sequence[CitedText], room: int) -> tuple[str, list[CitedText]]:
+def format_material(request: str | None, sources: Sequence[CitedText], room: int) -> tuple[str, list[CitedText]]:
     """Return the user message, and the sources that fit in it, each of which is one numbered line.
 
     Length is counted in bytes, because a character of most other scripts takes more tokens than a Latin one.

@@ -34,7 +34,8 @@ def match_history(store_id: str, now: datetime) -> ColumnElement[bool]:
 
 def choose_occurrences(request: OccurrenceRequest) -> None:
     """Answer a request for the one occurrence that stands for each series."""
-    request.chosen_ids = _select_occurrences(request)
+    with request.call.read() as db:
+        request.chosen_ids = list(db.exec(_select_occurrences(request)))
 
 
 def _select_occurrences(request: OccurrenceRequest) -> SelectOfScalar[str]:

@@ -1,5 +1,6 @@
 """The results of a search that someone asked for: what is current first, and what was replaced marked."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 from pydantic import Field
@@ -16,6 +17,7 @@ class SearchHit(Hit):
     superseded: bool = Field(description="What it states has been replaced.")
     replacement: Replacement | None = Field(description="What holds in its place now.")
     evidence: list[HitEvidence] = Field(description="The events that a fact, a decision or a commitment rests on.")
+    similarity: float | None = Field(description="From 0 to 1, if it was found by meaning: how close that is.")
 
 
 @dataclass(frozen=True)
@@ -25,6 +27,7 @@ class Results:
     passages: list[Passage]
     lineages: dict[str, Lineage]
     semantic: bool
+    similarities: Mapping[int, float]
 
     def build_hit(self, passage: Passage, read_scope: ReadScope) -> SearchHit:
         """Build the search result for one of the passages."""
@@ -34,6 +37,7 @@ class Results:
             superseded=lineage.replaced_text is not None,
             replacement=lineage.replacement,
             evidence=list(lineage.evidence),
+            similarity=round(self.similarities[passage.id], 2) if passage.id in self.similarities else None,
         )
 
 
@@ -44,4 +48,4 @@ def find_results(call: Call, read_scope: ReadScope, query: str, limit: int) -> R
     passages = recency.order_by_time(matches.query, matches.passages, matches.scores, call.now)
     with call.read() as db:
         passages, lineages = follow_lineages(call, db, read_scope, matches.query, passages)
-    return Results(passages[:limit], lineages, matches.semantic)
+    return Results(passages[:limit], lineages, matches.semantic, matches.similarities)

@@ -1,7 +1,7 @@
 """Hybrid search: finds candidates by keyword, by meaning and by date, checks each against SQL, and ranks them."""
 
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 
 from pydantic import Field
@@ -70,6 +70,7 @@ class SearchResult:
     relevant: list[Passage]
     scores: Mapping[int, float]
     semantic: bool
+    similarities: Mapping[int, float] = field(default_factory=dict)
 
 
 def search(call: Call, read_scope: ReadScope, query: str, limit: int) -> SearchResult:
@@ -117,7 +118,7 @@ def _search_passages(call: Call, read_scope: ReadScope, query: str, limit: int) 
     for passage in passages:
         if passage.id in strong_ids or (period and period.includes(passage.at)):
             relevant.append(passage)
-    return SearchResult(parsed_query, passages, relevant, scores, is_semantic)
+    return SearchResult(parsed_query, passages, relevant, scores, is_semantic, similarities)
 
 
 def _start_vector_query(call: Call, query: str) -> VectorQuery | None:

@@ -2,10 +2,11 @@
 
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import Any
 
-from sqlmodel import and_, col, or_
-from sqlmodel.sql.expression import SelectOfScalar
+from sqlalchemy import BindParameter, String
+from sqlmodel import and_, bindparam, col, or_
 
 from policy.call import Call
 from recall.models import Passage
@@ -30,12 +31,13 @@ IS_OUTSIDE_CALENDAR = or_(
 
 @dataclass
 class OccurrenceRequest:
-    """The domain event that asks the personal store to set `chosen_ids`: a query for one event of each series."""
+    """The domain event that asks the personal store to set `chosen_ids`: one event's id for each series."""
 
+    call: Call
     scope: ReadScope
     period: Period | None
     looks_back: bool
-    chosen_ids: SelectOfScalar[str] | None = None
+    chosen_ids: list[str] = field(default_factory=list)
 
 
 def has_calendar_entry(passages: Iterable[Passage]) -> bool:
@@ -43,9 +45,10 @@ def has_calendar_entry(passages: Iterable[Passage]) -> bool:
     return any(passage.origin == "event" and passage.type in (APPOINTMENT, CANCELLATION) for passage in passages)
 
 
-def narrow_to_occurrences(call: Call, scope: ReadScope, query: str = "", period: Period | None = None) -> ReadScope:
+def narrow_to_occurrences(call: Call, scope: ReadScope, query: str, period: Period | None) -> ReadScope:
     """Return the scope with one occurrence of each series, and without what was cancelled or replaced."""
-    request = OccurrenceRequest(scope, period, looks_back=_LOOKS_BACK.search(query) is not None)
+    request = OccurrenceRequest(call, scope, period, looks_back=_LOOKS_BACK.search(query) is not None)
     call.runtime.publish(request)
-    assert request.chosen_ids is not None, "the memory feature answers this event"
-    return scope.where(or_(IS_OUTSIDE_CALENDAR, col(Passage.source).in_(request.chosen_ids)))
+    # The ids are written into the statement, since a calendar can have more entries than a statement has parameters.
+    chosen_ids: BindParameter[Any] = bindparam(None, request.chosen_ids, String, expanding=True, literal_execute=True)
+    return scope.where(or_(IS_OUTSIDE_CALENDAR, col(Passage.source).in_(chosen_ids)))

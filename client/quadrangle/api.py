@@ -34,6 +34,32 @@ class AccessExplainFields(TypedDict):
     address: NotRequired[str | None]
 
 
+class Citation(TypedDict):
+    origin: str
+    id: str | None
+    vault: str | None
+    path: str | None
+    url: str | None
+    event: str | None
+    session: str | None
+    quote: str | None
+
+
+class AnswersGetReply(TypedDict):
+    id: str
+    question: str
+    text: str
+    citations: list[Citation]
+    found: bool
+    model: str | None
+    model_failure: str | None
+
+
+class AnswersGetFields(TypedDict):
+    id: str
+    model: NotRequired[str]
+
+
 class AttachmentsAddReply(TypedDict):
     id: str
     hash: str
@@ -2569,6 +2595,7 @@ class SearchHit(TypedDict):
     superseded: bool
     replacement: Replacement | None
     evidence: list[HitEvidence]
+    similarity: float | None
 
 
 class RecallSearchReply(TypedDict):
@@ -3325,9 +3352,13 @@ class ZonesSetFields(TypedDict):
 
 
 class AskReply(TypedDict):
+    id: str
+    question: str
     text: str
-    citations: list[Source]
+    citations: list[Citation]
+    found: bool
     model: str | None
+    model_failure: str | None
 
 
 class AskFields(TypedDict):
@@ -3339,6 +3370,13 @@ class _Access(_Group):
     def explain(self, **fields: Unpack[AccessExplainFields]) -> AccessExplainReply:
         """Explain why a call is allowed or refused for a person or their agent, check by check, with today's rights."""
         return cast(AccessExplainReply, self._call("access.explain", **fields))
+
+
+class _Answers(_Group):
+    def get(self, **fields: Unpack[AnswersGetFields]) -> AnswersGetReply:
+        """Show the answer to a question of the last 30 days, from what you may read now. Only the question is stored.
+        It is removed when you forget something that it led to or that it repeats."""
+        return cast(AnswersGetReply, self._call("answers.get", **fields))
 
 
 class _Attachments(_Group):
@@ -4275,6 +4313,7 @@ class Operations:
     def __init__(self, call: Call) -> None:
         self._call = call
         self.access = _Access(call)
+        self.answers = _Answers(call)
         self.attachments = _Attachments(call)
         self.audit = _Audit(call)
         self.catalogue = _Catalogue(call)
@@ -4332,6 +4371,7 @@ class Operations:
         self.zones = _Zones(call)
 
     def ask(self, **fields: Unpack[AskFields]) -> AskReply:
-        """Answer a question from your memory and your teams' pages, with citations. If there is no model, or none of
-        the model's statements rests on a source, the answer quotes the best matches."""
+        """Answer a question from your memory and your teams' pages, with citations. It knows what you owe and wait for,
+        what was decided and why, what changed since a day, and your next meetings. If there is no model, it fails, or
+        none of its statements rests on a source, the answer lists and quotes."""
         return cast(AskReply, self._call("ask", **fields))

@@ -11,6 +11,7 @@ from context import decisions, generated_pages
 from context.collector import ContextCollector
 from context.items import ContextItem, ItemKey
 from context.packet import Packet, get_item_key
+from context.projects import ProjectFinder
 from core import limits
 from core.database import TenantSession
 from core.schemas import Input, Line, Output
@@ -143,10 +144,7 @@ def get_context(call: Call, args: ContextRequest) -> ContextPacket:
         if earlier:
             _add_changes(packet, collector, earlier, with_brief=args.brief)
         if args.project:
-            project_items = collector.collect_project(args.project)
-            packet.add_section(
-                "The project so far", receipts.REASON_IN_PROJECT, project_items, fill_to=0.8 if query else 1
-            )
+            _add_project(packet, collector, ProjectFinder(call, db, scope, args.project), fill_to=0.8 if query else 1)
         related_items = collector.collect_passages(related_passages)
         packet.add_section(
             "Related to the prompt", receipts.REASON_MATCHED, related_items, max_item_chars=_MAX_LONG_ITEM_CHARS
@@ -238,12 +236,20 @@ def _add_brief(packet: Packet, collector: ContextCollector) -> None:
     """Add the sections that are the same for every prompt."""
     why = "in the brief"
     packet.add_section("Profile", why, collector.collect_profile(), fill_to=0.25)
-    packet.add_section("Long-term facts", why, collector.collect_lasting_facts(), fill_to=0.25)
-    packet.add_section("Patterns", why, collector.collect_patterns(), fill_to=0.3)
+    packet.add_section("Standing preferences", why, collector.collect_preferences(), fill_to=0.25)
+    packet.add_section("Long-term facts", why, collector.collect_lasting_facts(), fill_to=0.3)
     yesterday = collector.collect_day(days_ago=1)
     packet.add_section("Yesterday", why, yesterday, fill_to=0.36, max_item_chars=_MAX_SHORT_ITEM_CHARS)
     today = collector.collect_day(days_ago=0)
     packet.add_section("Today", why, today, fill_to=0.45, max_item_chars=_MAX_SHORT_ITEM_CHARS)
+
+
+def _add_project(packet: Packet, collector: ContextCollector, project: ProjectFinder, *, fill_to: float) -> None:
+    """Add the sections on a project: the last recap of work on it, and then what else is known."""
+    why = receipts.REASON_IN_PROJECT
+    recap = collector.collect_passages(project.find_last_recap())
+    packet.add_section("Where the project was left", why, recap, fill_to=fill_to, max_item_chars=_MAX_LONG_ITEM_CHARS)
+    packet.add_section("The project so far", why, collector.collect_project(project), fill_to=fill_to)
 
 
 def _add_changes(packet: Packet, collector: ContextCollector, earlier: _EarlierPacket, *, with_brief: bool) -> None:

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 from aggregation.operations.trends import Trends
 from connectors.operations.feed_items import FeedItem
 from connectors.operations.management import ConnectorEntry
+from context.answers.lines import Citation
 from context.operations.answers import Answer
 from context.operations.packets import ContextPacket, ExplainedDecision, ExplainedDecisions, IncludedItem, Journal
 from core.paging import Listing
@@ -110,6 +111,12 @@ def _describe_item(item: Hit | Source | IncludedItem, read: Read) -> list[Conten
     return [Content(item.origin, _remove_name(source), item.vault or PERSONAL_VAULT, private)]
 
 
+def _describe_citation(citation: Citation, read: Read) -> list[Content]:
+    """Describe an answer's citation, with the event that it quotes."""
+    quoted = [Content("event", citation.event, why=_QUOTED)] if citation.event else []
+    return _describe_item(citation, read) + quoted
+
+
 def _describe_decision(decision: DecisionEntry, read: Read) -> list[Content]:
     """Describe a decision, with the later one that it quotes as its replacement."""
     contents = [Content("decision", decision.id, private=decision.private)]
@@ -203,6 +210,7 @@ def _describe_as(origin: str) -> Describer:
 # For each kind of reply, the function that returns its contents, and its parts that have contents of their own.
 DESCRIBERS: dict[type[Output], Describer] = {
     Answer: lambda answer, read: answer.citations,
+    Citation: _describe_citation,
     AttachmentFile: lambda file, read: [Content("event", read.args.id)],
     BriefEntry: _describe_brief,
     ChangeEntry: _describe_history,

@@ -12,6 +12,7 @@ from service.failures import STORAGE_ERRORS, log_and_convert
 from service.web import (
     account,
     administration,
+    answers,
     audit,
     catalogue,
     connectors,
@@ -43,6 +44,7 @@ _ROUTERS = (
     login.router,
     sign_on.router,
     today.router,
+    answers.router,
     routines.router,
     connectors.router,
     review.router,

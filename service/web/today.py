@@ -6,7 +6,6 @@ from fastapi import APIRouter, Response
 
 from aggregation.operations.signals import get_consent
 from connectors.operations.management import list_connectors
-from context.operations.answers import Answer, ask
 from memory.operations.commitments import list_commitments
 from routines.operations.inbox import BriefEntry, list_briefs
 from routines.operations.status import list_routines
@@ -34,10 +33,8 @@ def show_today(context: Context) -> Response:
 @router.post("/")
 @router.post("/today")
 def submit_today_form(context: Context) -> Response:
-    """Answer the person's question, or set the state of the task that the form names."""
+    """Set the state of the task that the form names."""
     with context.catch_problem():
-        if "id" not in context.form:
-            return _render_today(context, context.call(ask, question=context.field("question")))
         context.call_once(decide_task, id=context.field("id"), state=unvalidated(context.field("state")))
         return context.redirect("/", done="saved")
     return _render_today(context)
@@ -49,8 +46,8 @@ def show_inbox(context: Context, after: str | None = None) -> Response:
     return context.render("inbox.html", briefs=context.call(list_briefs, cursor=after, limit=_BRIEFS_PER_PAGE))
 
 
-def _render_today(context: RequestContext, answer: Answer | None = None) -> Response:
-    """Render the Today page, with the answer to a question that this request has asked."""
+def _render_today(context: RequestContext) -> Response:
+    """Render the Today page."""
     briefs = _list_latest_briefs(context)
     routines = context.call(list_routines).items
     tasks = _list_unfinished_tasks(context)
@@ -60,7 +57,6 @@ def _render_today(context: RequestContext, answer: Answer | None = None) -> Resp
         briefs=briefs,
         tasks=tasks,
         owed=context.call(list_commitments, party="mine", status="open", by_due=True, limit=_MAX_COMMITMENTS_SHOWN),
-        answer=answer,
         reviews=[proposal for proposal in open_proposals if proposal.may_decide and proposal.may_approve],
         drafts=list_proposals_in_my_teams(context, unsubmitted=True),
         answered=list_proposals_in_my_teams(context, answered=True),

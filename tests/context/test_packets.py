@@ -1,5 +1,6 @@
 from datetime import timedelta
 
+from tests.support.calendars import record_series
 from tests.support.campus import PAGE, TEXT
 
 DESK = {"subject": "Mia", "predicate": "desk"}
@@ -199,3 +200,37 @@ def test_a_days_few_lines_go_to_decisions_before_chatter_and_repeat_no_recapped_
     assert text.count("Rotate the keys") == 1
     assert "Added a line" not in text
     assert text.count("disk") == 1
+
+
+def test_a_session_starts_with_preferences_and_own_commitments_and_no_goodbyes(campus):
+    campus.mia("facts.set", **DESK, value="Elm Annex")
+    campus.mia.agent()("facts.set", subject="me", predicate="prefers", value="short commit subjects")
+    events = [
+        {"text": "Send the budget", "type": "commitment"},
+        {"text": "Water the fern", "type": "commitment", "actor": "Ben Ruiz"},
+        {"text": "The projector seems dusty.", "source": "transcript", "session": "standup", "actor": "Ben Ruiz"},
+        {"text": "Thanks Claude, see you tomorrow!", "type": "prompt", "session": "chat"},
+    ]
+    campus.mia("memory.record", events=events)
+    sections = parse_sections(campus.mia("context.get"))
+    assert list(sections) == ["Profile", "Standing preferences", "Long-term facts", "Right now"]
+    assert strip_label(sections["Standing preferences"]).endswith("prefers: short commit subjects")
+    assert strip_label(sections["Right now"]) == "Send the budget"
+
+
+def test_a_project_has_its_last_recap_its_decisions_and_only_its_next_meeting(campus):
+    filed = {"data": {"project": "Atlas"}, "session": "chat", "at": "2030-02-02T00:00:00Z"}
+    minutes = {"source": "transcript", "at": "2030-02-01T00:00:00Z"}
+    events = [
+        {"text": "We decided to retire the bastion.", "session": "one", "data": {"title": "Atlas review"}, **minutes},
+        {"text": "We decided to paint the kitchen.", "session": "two", "data": {"title": "Facilities"}, **minutes},
+        {"text": "The loans table is half migrated.", "type": "recap", **filed},
+        {"text": "Great, thanks!", "type": "prompt", **filed},
+    ]
+    campus.mia("memory.record", events=events)
+    record_series(campus.mia, "Atlas sync", days=30, declined=["2030-03-11"])
+    sections = parse_sections(campus.mia("context.get", project="Atlas"))
+    assert strip_label(sections["Where the project was left"]) == "The loans table is half migrated."
+    decision, meeting = sections["The project so far"].splitlines()
+    assert "retire the bastion" in decision
+    assert meeting.startswith("- [event, appointment, 2030-03-12")

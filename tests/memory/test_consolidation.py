@@ -14,7 +14,7 @@ def test_what_recurs_on_several_days_is_promoted_once_unless_it_is_private(campu
     [pattern] = campus.mia.listed("facts.list")
     assert pattern["subject"] == "VPN"
     assert len(pattern["evidence"]) == 3
-    assert "VPN pattern: keeps coming up" in campus.mia.agent()("context.get")["text"]
+    assert "keeps coming up" not in campus.mia.agent()("context.get")["text"]
 
 
 def test_a_recurring_capitalized_name_is_a_pattern_but_no_node(campus, server):

@@ -189,4 +189,4 @@ def test_the_days_context_does_not_repeat_a_decision_as_its_turn(campus):
     meeting(campus.mia, "One", *GREETINGS, f"Sam Okoro: {DECISION}")
     context = campus.mia.agent()("context.get")["text"]
     assert context.count(DECISION) == 1
-    assert "Hello." in context
+    assert "Hello." not in context

@@ -213,6 +213,7 @@ INPUTS = {
     "connectors.fetch:team": preparation.prepare_team_connector,
     "connectors.authorize": preparation.prepare_microsoft_sign_in,
     "memory.follow": {"events": [{"text": INPUT, "key": "followed"}]},
+    "answers.get": lambda world, _: {"id": world.owner("ask", question="VPN")["id"]},
     "ask": {"question": f"VPN {INPUT}"},
     "models.check": {"name": "local"},
     "tasks.create": {"text": INPUT},

@@ -26,6 +26,8 @@ def test_a_person_runs_and_reschedules_a_routine_approves_a_task_and_asks_a_ques
     submit(page, "Go")
     submit(page, "Ask", {"Ask your": "VPN escalation"})
     expect(page.get_by_role("link", name="[1] runbooks/vpn.md")).to_be_visible()
+    check_usable(page)
+    page.go_back()
     expect(page.get_by_text("Ready for an agent")).to_be_visible()
     check_usable(page)
     page.get_by_role("link", name="Inbox").click()
@@ -109,3 +111,14 @@ def test_a_steward_attaches_a_space_and_sends_the_teams_reminder_to_its_room(sta
         expect(page.get_by_text("· to room")).to_be_visible()
         check_usable(page)
     assert len(room.requests) == 1
+
+
+def test_an_answer_has_an_address_without_the_question_and_a_source_opens_in_its_meeting(campus, server, browser):
+    meeting(campus.mia, "Stand-up", "Sam: Hello.", "Rita: Hi.", "Mia: I'll send the logs tomorrow.")
+    page = browser(server, campus.mia)
+    submit(page, "Ask", {"Ask your": "What do I owe?"})
+    assert "owe" not in page.url
+    page.get_by_role("link", name="[1] Stand-up").click()
+    expect(page.locator(".turn:target")).to_contain_text("send the logs")
+    page.go_back()
+    expect(page.get_by_role("region", name="The answer")).to_contain_text("Send the logs")

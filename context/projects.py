@@ -1,0 +1,116 @@
+"""Finds what a context packet says of one project: its last recap, decisions, facts, page, meeting and events."""
+
+import re
+from collections.abc import Sequence
+
+from sqlalchemy import ColumnElement
+from sqlmodel import col, func, or_, select
+
+from context.small_talk import is_small_talk
+from core.database import TenantSession
+from memory import appointments, log
+from memory.fact_names import PATTERN_PREDICATE
+from memory.items import store
+from memory.models import Decision, Event, Provenance
+from policy.call import Call
+from recall import keywords, series
+from recall.models import MEETING_SOURCE, Mention, Passage
+from recall.names import name_key
+from recall.read_scope import ReadScope
+from recall.terms import content_terms, fold_text, query_terms
+
+_MAX_FACTS = 12
+_MAX_PAGES = 3
+_MAX_EVENTS = 8
+_MAX_EVENTS_READ = 40
+_MAX_MEETINGS_READ = 100
+_WORD = re.compile(r"[^\W_]+")
+_ADDRESS = re.compile(r"https?://[^\s\])]*")
+
+
+class ProjectFinder:
+    """The readable passages about a project, and the condition that a decision is about it."""
+
+    def __init__(self, call: Call, db: TenantSession, scope: ReadScope, name: str) -> None:
+        self._call = call
+        self._db = db
+        self._scope = scope
+        self._terms = query_terms(name)
+        self._name_words = " ".join(_WORD.findall(fold_text(name)))
+        self._naming_ids = select(Mention.passage_id).where(scope.match_mentions([name_key(name)]))
+        self._mentions_project = or_(
+            col(Passage.id).in_(self._naming_ids),
+            col(Passage.id).in_(keywords.select_passages_with_terms(scope, self._terms, len(self._terms))),
+        )
+
+    def find_last_recap(self) -> Sequence[Passage]:
+        """Return the start of the latest recap that is filed under the project, or nothing if there is none."""
+        is_filed = col(Passage.id).in_(self._naming_ids.where(Mention.role == "stated"))
+        return self._find_latest("event", 1, is_filed, col(Passage.type) == "recap", col(Passage.part) == 0)
+
+    def match_decisions(self) -> ColumnElement[bool]:
+        """Build the condition that a decision or its quote names the project, or that its meeting's title does."""
+        naming_sources = select(Passage.source).where(self._mentions_project, self._scope.unindexed_condition)
+        quoting_ids = select(Provenance.derived_id).where(
+            Provenance.store_id == self._call.caller.person_id, col(Provenance.source_id).in_(naming_sources)
+        )
+        return or_(
+            col(Decision.id).in_(naming_sources),
+            col(Decision.id).in_(quoting_ids),
+            col(Decision.session).in_(self._list_titled_meetings()),
+        )
+
+    def find_facts(self) -> Sequence[Passage]:
+        """Return the latest facts that name the project, other than patterns."""
+        is_no_pattern = col(Passage.type).is_distinct_from(PATTERN_PREDICATE)
+        return self._find_latest("fact", _MAX_FACTS, self._mentions_project, is_no_pattern)
+
+    def find_pages(self) -> Sequence[Passage]:
+        """Return the start of each page that has the project's name as its title or alias."""
+        is_project_page = col(Passage.id).in_(self._naming_ids.where(col(Mention.role).in_(("page", "alias"))))
+        return self._find_latest("page", _MAX_PAGES, col(Passage.part) == 0, is_project_page)
+
+    def find_next_meeting(self) -> Sequence[Passage]:
+        """Return the next appointment that names the project and was neither cancelled nor declined, if any."""
+        query = select(Passage).where(
+            self._mentions_project,
+            Passage.type == series.APPOINTMENT,
+            col(Passage.at) >= self._call.now,
+            Passage.source == Event.id,
+            appointments.match_planned(self._call.caller.person_id),
+            self._scope.unindexed_condition,
+        )
+        return self._db.exec(query.order_by(col(Passage.at), col(Passage.part)).limit(1)).all()
+
+    def find_events(self) -> Sequence[Passage]:
+        """Return the latest events that name the project, without appointments, headings and small talk."""
+        is_no_heading = col(Passage.type).is_distinct_from("heading")
+        conditions = (self._mentions_project, series.IS_OUTSIDE_CALENDAR, is_no_heading)
+        passages = self._find_latest("event", _MAX_EVENTS_READ, *conditions)
+        return [passage for passage in passages if self._tells_of_project(passage)][:_MAX_EVENTS]
+
+    def _tells_of_project(self, passage: Passage) -> bool:
+        """Return whether an event is no small talk and, if it is a meeting's line, has the whole name in its words."""
+        if passage.channel != MEETING_SOURCE:
+            return passage.slot is None or not is_small_talk(passage.text)
+        words = " ".join(_WORD.findall(_ADDRESS.sub("", fold_text(passage.text))))
+        return f" {self._name_words} " in f" {words} " and not is_small_talk(passage.text)
+
+    def _list_titled_meetings(self) -> list[str]:
+        """Return the sessions, among the latest meetings with decisions, whose title has the project's name."""
+        caller = self._call.caller
+        decided = store.select_visible_items(caller, Decision).where(Decision.source == MEETING_SOURCE)
+        sessions = decided.with_only_columns(col(Decision.session)).group_by(col(Decision.session))
+        latest_sessions = sessions.order_by(func.max(Decision.at).desc()).limit(_MAX_MEETINGS_READ)
+        query = log.select_visible_events(caller).where(col(Event.session).in_(latest_sessions), Event.turn == 1)
+        titled_sessions = []
+        for event in self._db.exec(query):
+            title = str(log.get_data_field(event, "title") or event.session)
+            if self._terms and set(content_terms(title)).issuperset(self._terms):
+                titled_sessions.append(event.session or "")
+        return titled_sessions
+
+    def _find_latest(self, origin: str, limit: int, *conditions: ColumnElement[bool]) -> Sequence[Passage]:
+        """Return the latest readable passages of one origin that meet the conditions, newest first."""
+        query = select(Passage).where(Passage.origin == origin, *conditions, self._scope.unindexed_condition)
+        return self._db.exec(query.order_by(col(Passage.at).desc(), col(Passage.id).desc()).limit(limit)).all()
