@@ -36,6 +36,7 @@ from proposals.operations.authoring import ProposalStatus
 from proposals.operations.reading import ProposalDetail, ProposalEntry
 from recall.citations import Source
 from recall.operations.search import SearchResponse
+from recall.results import SearchHit
 from recall.search import Hit
 from routines.briefs import RenderedBrief
 from routines.drafting.sources import DraftSource
@@ -109,6 +110,14 @@ def _describe_item(item: Hit | Source | IncludedItem, read: Read) -> list[Conten
         return []
     private = item.private if isinstance(item, IncludedItem) else None
     return [Content(item.origin, _remove_name(source), item.vault or PERSONAL_VAULT, private)]
+
+
+def _describe_search_hit(hit: SearchHit, read: Read) -> list[Content]:
+    """Describe a search result, with its evidence and with what has replaced it."""
+    contents = _describe_item(hit, read)
+    if hit.replacement:
+        contents.append(Content(hit.replacement.origin, hit.replacement.id, why=_QUOTED))
+    return contents + [Content("event", evidence.event, why=_QUOTED) for evidence in hit.evidence]
 
 
 def _describe_citation(citation: Citation, read: Read) -> list[Content]:
@@ -248,6 +257,7 @@ DESCRIBERS: dict[type[Output], Describer] = {
     RelationEntry: lambda relation, read: [Content("graph"), *relation.evidence],
     RenderedBrief: _describe_brief,
     RoutineEntry: _describe_as("routines"),
+    SearchHit: _describe_search_hit,
     SearchResponse: lambda reply, read: reply.items,
     Source: _describe_item,
     SourceEntry: _describe_as("sources"),

@@ -52,10 +52,10 @@ def test_a_guess_is_never_overdue_until_it_is_confirmed(campus, server):
     do_job(campus.mia.agent(), commitments=[{**guess, "quotes": ["by tomorrow"]}])
     [suggested] = campus.mia.listed("commitments.list", status="suggested")
     assert not suggested["overdue"]
-    assert "Check the lease" not in campus.mia("context.get")["text"]
+    assert "Check the lease" not in campus.mia("context.get", prompt="lease")["text"]
 
     assert campus.mia("commitments.update", id=suggested["id"], status="open")["overdue"]
-    assert "Check the lease" in campus.mia("context.get")["text"]
+    assert "Check the lease" in campus.mia("context.get", prompt="lease")["text"]
     server.clock.now += timedelta(days=100)
     assert texts(campus.mia, "commitments.list", status="open") == ["Check the lease."]
 
