@@ -52,7 +52,7 @@ class ContextCollector:
         self._today = call.now.astimezone(self._time_zone).date()
 
         self._extracted = ExtractedItemCollector(call, db, scope, excluded_session)
-        self._event_query = log.select_visible_events(call.caller)
+        self._event_query = log.select_visible_events(call.caller).where(col(Event.corrected_at).is_(None))
         if excluded_session is not None:
             self._event_query = self._event_query.where(col(Event.session).is_distinct_from(excluded_session))
         # Holding every fact keeps them in the session's identity map, so that looking one up by id needs no query.

@@ -94,7 +94,7 @@ def _survey(call: Call, db: TenantSession, *, private: bool) -> list[_Finding]:
     requested_ids = set(db.exec(requests))
 
     findings = []
-    for node in _choose_nodes(graph):
+    for node in _choose_nodes(graph, {key for key, row in stored.items() if row.written_at}):
         # The key must be one that some item spells, so that forgetting the last such item finds the row.
         keys = sorted(node.spellings, key=lambda key: (key not in stored, key != node.key, key))
         summary = stored.get(keys[0])
@@ -107,12 +107,13 @@ def _survey(call: Call, db: TenantSession, *, private: bool) -> list[_Finding]:
     return findings
 
 
-def _choose_nodes(graph: GraphReader) -> list[Node]:
-    """Return the most mentioned entities of each kind, the heaviest first."""
+def _choose_nodes(graph: GraphReader, written_keys: set[str]) -> list[Node]:
+    """Return the most mentioned entities of each kind, and any others that have a summary, the heaviest first."""
     counts: Counter[str] = Counter()
     nodes = []
     for node in graph.nodes.by_key.values():
-        if subjects.is_listed(node) and node.weight > 1 and counts[node.kind] < _MAX_SUMMARIES_PER_KIND:
+        matters = subjects.is_listed(node) and node.weight > 1 and counts[node.kind] < _MAX_SUMMARIES_PER_KIND
+        if matters or not written_keys.isdisjoint(node.spellings):
             counts[node.kind] += 1
             nodes.append(node)
     return nodes

@@ -18,8 +18,7 @@ from context.markdown import (
 from core.database import TenantSession
 from memory.graph.nodes import Node
 from memory.graph.reader import GraphReader
-from memory.operations.entities import EntityEntry, build_entity_entry
-from memory.operations.graph import RelationEntry
+from memory.operations.entities import EntityEntry, build_entity_entry, group_relations
 from memory.wiki import subjects
 from memory.wiki.history import TimelineEntry
 from memory.wiki.summaries import CitedSummary
@@ -28,6 +27,7 @@ from recall.models import NameTotal
 from vaults.generated import GENERATED_FOLDER
 
 _SUFFIX_BYTES = 3
+_LINK_SYNTAX = str.maketrans("[]|", "()/")
 
 
 def list_file_names(call: Call, db: TenantSession) -> list[str]:
@@ -59,7 +59,7 @@ def render_wiki_page(call: Call, db: TenantSession, file_name: str) -> Iterator[
     yield from _render_section("Facts", [format_list_item(fact.predicate, fact.value) for fact in entity.facts])
     yield from _render_section("Decisions", [format_decision(entry) for entry in entity.decisions])
     yield from _render_section("Open commitments", [format_commitment(call, entry) for entry in open_commitments])
-    yield from _render_section("Relations", [_format_relation(each, files_by_name) for each in entity.relations])
+    yield from _render_section("Relations", list(_render_relations(entity, files_by_name)))
     yield from _render_section("Timeline", list(_render_timeline(call, entity.timeline)))
 
 
@@ -117,13 +117,15 @@ def _render_summary(call: Call, summary: CitedSummary) -> Iterator[str]:
     yield f"\nWritten by the {summary.author.replace(':', ' ', 1)} on {format_day(summary.written_at, time_zone)}."
 
 
-def _format_relation(relation: RelationEntry, files_by_name: dict[str, str]) -> str:
-    """Return a relation as a list item, with a link to each end that has a page."""
-    ends = []
-    for name in (relation.source, relation.target):
-        file_name = files_by_name.get(name)
-        ends.append(f"[[{GENERATED_FOLDER}/wiki/{file_name}|{make_file_name(name)}]]" if file_name else name)
-    return format_list_item(None, collapse_whitespace(f"{ends[0]} {relation.type} {ends[1]} ({relation.weight})"))
+def _render_relations(entity: EntityEntry, files_by_name: dict[str, str]) -> Iterator[str]:
+    """Yield a list item for each sort of relation, with a link to each other end that has a page."""
+    for label, relations in group_relations(entity).items():
+        ends = []
+        for name, relation in relations:
+            file_name = files_by_name.get(name)
+            link = f"[[{GENERATED_FOLDER}/wiki/{file_name}|{name.translate(_LINK_SYNTAX)}]]" if file_name else name
+            ends.append(f"{link} ({relation.weight})")
+        yield format_list_item(label, collapse_whitespace(", ".join(ends)))
 
 
 def _render_timeline(call: Call, entries: Sequence[TimelineEntry]) -> Iterator[str]:

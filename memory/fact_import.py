@@ -25,7 +25,7 @@ class CheckedFact(BaseModel):
     make_private: bool
 
 
-def store_fact(call: Call, checked: CheckedFact) -> facts.Assertion:
+def store_fact(call: Call, checked: CheckedFact, *, adds: bool = False) -> facts.Assertion:
     """Assert a fact in the call's transaction."""
     db = call.transaction()
     new_fact = Fact.model_validate(checked.columns)
@@ -37,6 +37,7 @@ def store_fact(call: Call, checked: CheckedFact) -> facts.Assertion:
         many=checked.many,
         sees_private=checked.sees_private,
         make_private=checked.make_private,
+        adds=adds,
     )
     if checked.make_private and assertion.fact is not new_fact and assertion.fact.private:
         privacy.hide_dependents(call, [assertion.fact.id])

@@ -116,6 +116,7 @@ def assert_fact(
     many: bool | None,
     sees_private: bool,
     make_private: bool = False,
+    adds: bool = False,
 ) -> Assertion:
     """Store `new_fact`, or confirm the stored fact that has the same value, and attach the evidence.
 
@@ -126,8 +127,9 @@ def assert_fact(
         sees_private: Whether the caller may see, and so confirm, private facts.
         make_private: Whether to make a confirmed fact private. Private evidence alone does not make a stored fact
             private.
+        adds: Whether this one value stands beside the others, even if the predicate takes one value.
     """
-    new_fact.many = _resolve_cardinality(db, new_fact, many, sees_private)
+    new_fact.many = _resolve_cardinality(db, new_fact, many, sees_private) or adds
     with edit_timeline(db, new_fact) as stored_facts:
         visible = [fact for fact in stored_facts if sees_private or not fact.private]
         valid = [fact for fact in visible if _holds(fact, new_fact.valid_from, sees_private)]
@@ -165,6 +167,12 @@ def add_extracted_facts(db: TenantSession, linked_facts: Sequence[tuple[Fact, Se
             provenance.replace_links(db, fact.store_id, "fact", fact.id, links)
 
 
+def end_fact(db: TenantSession, fact: Fact, at: datetime) -> None:
+    """End a fact at a time. An earlier end stays, and a fact that has yet to begin ends as it begins."""
+    with edit_timeline(db, fact):
+        fact.valid_until = max(fact.valid_from, min(at, fact.valid_until or at))
+
+
 def delete_facts(db: TenantSession, stored_facts: Sequence[Fact]) -> None:
     """Delete facts, so that the values which they ended hold again. The caller deals with their provenance."""
     with edit_timelines(db, stored_facts):
@@ -188,7 +196,8 @@ def takes_many_values(db: TenantSession, fact: Fact, *, sees_private: bool) -> b
     Private and shared facts may differ in this, so the facts that are as private as this one count first.
     """
     query = select(Fact.many).where(Fact.store_id == fact.store_id, Fact.predicate_key == fact.predicate_key)
-    query = query.where(col(Fact.extractor).is_(None)).limit(1)
+    # The first fact decides, since a later one may be an exception that was added beside another value.
+    query = query.where(col(Fact.extractor).is_(None)).order_by(col(Fact.position)).limit(1)
     many = db.exec(query.where(Fact.private == fact.private)).first()
     if many is None and sees_private:
         return db.exec(query).first()
@@ -310,7 +319,7 @@ def _confirm_fact(fact: Fact, repetition: Fact) -> None:
     fact.unaided = fact.unaided or repetition.unaided
     fact.extractor = None
     fact.extractor_version = None
-    fact.many = repetition.many
+    fact.many = fact.many or repetition.many
 
 
 def _resolve_cardinality(db: TenantSession, new_fact: Fact, many: bool | None, sees_private: bool) -> bool:

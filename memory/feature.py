@@ -21,6 +21,7 @@ from memory.models import (
 from memory.operations import (
     attachments,
     commitments,
+    corrections,
     decisions,
     entities,
     events,
@@ -50,6 +51,7 @@ FEATURE = Feature(
         recaps,
         attachments,
         facts,
+        corrections,
         decisions,
         commitments,
         graph,

@@ -76,6 +76,7 @@ class EventRow:
     data: dict[str, Any] | None
     attachment: str | None = None
     privacy_choice: str | None = None
+    corrected_at: datetime | None = None
     position: int = 0
     turn: int | None = None
 
@@ -330,8 +331,10 @@ def _prepare_passages(event: Event | EventRow, attachment_text: str) -> list[ind
         channel=event.source,
         type=event.type,
         tags=[*_HASHTAG.findall(event.text), *_get_data_strings(event, "tags")],
-        names=names,
-        has_prose=not is_appointment,
+        until=event.corrected_at,
+        shared_until=event.corrected_at,
+        names=[] if event.corrected_at else names,
+        has_prose=not is_appointment and not event.corrected_at,
     )
     return index.prepare_passages(item)
 

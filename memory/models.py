@@ -52,6 +52,11 @@ class Event(TenantTable, table=True):
     text: str
     data: dict[str, Any] | None = Field(sa_type=JSON)
 
+    @property
+    def is_correctable(self) -> bool:
+        """Whether the event is a note that has not been corrected yet."""
+        return self.corrected_at is None and (self.type == "note" or (self.type is None and self.session is None))
+
 
 class EventKey(TenantTable, table=True):
     """The hash of an event's or a fact's `key`, with that item's id in `event_id`.

@@ -63,12 +63,13 @@ class RoutineContext(DelegateContext):
             type=type,
             newest_first=True,
         )
-        return list(newest_first)[::-1]
+        return [event for event in newest_first if not event.corrected_at][::-1]
 
     def list_todays_events(self, *, source: str | None = None) -> list[StoredEvent]:
         """Return the events of the owner's whole current day, oldest first."""
         since, until = dates.day_to_span(self.today, self.time_zone)
-        return list(self.call_paged(list_events, since=since, until=until, source=source))
+        events = self.call_paged(list_events, since=since, until=until, source=source)
+        return [event for event in events if not event.corrected_at]
 
     @cached_property
     def me(self) -> Profile:

@@ -48,6 +48,7 @@ NOT_LOGGED = {
         suggestions.create tasks.create connectors.create connectors.authorize routines.create routines.run hub.relay
         sync.link""",
     "It is an edit or a decision about content, and the log holds no content": """me.update facts.set facts.end
+        facts.correct memory.correct
         decisions.update commitments.update graph.merge graph.split names.set teams.quota proposals.update
         proposals.redact catalogue.set catalogue.remove suggestions.decide tasks.decide refusals.dismiss
         connectors.update sync.discard""",

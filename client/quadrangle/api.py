@@ -766,6 +766,17 @@ class ExtractionUpdateFields(TypedDict):
     model: str
 
 
+class FactsCorrectReply(TypedDict):
+    id: str
+    supersedes: str | None
+    disputed: bool
+
+
+class FactsCorrectFields(TypedDict):
+    id: str
+    value: str
+
+
 class FactsEndReply(TypedDict):
     pass
 
@@ -854,6 +865,7 @@ class FactsSetFields(TypedDict):
     during: NotRequired[str | None]
     many: NotRequired[bool | None]
     private: NotRequired[bool]
+    existing: NotRequired[Literal["replace", "keep"] | None]
 
 
 class FactsSettleReply(TypedDict):
@@ -1084,6 +1096,7 @@ class InvolvedPerson(TypedDict):
     last_at: str | None
     reasons: list[str]
     evidence: list[str]
+    quotes: list[EdgeEvidence]
 
 
 class GraphWhoReply(TypedDict):
@@ -1461,6 +1474,7 @@ class MeGetReply(TypedDict):
     auditor: bool
     department: str | None
     time_zone: str
+    has_time_zone: bool
     teams: list[MyTeam]
     appointments: list[NewSteward]
     granted: list[Granted]
@@ -1596,6 +1610,15 @@ class MemoryConsolidateReply(TypedDict):
     facts: list[str]
 
 
+class MemoryCorrectReply(TypedDict):
+    id: str
+
+
+class MemoryCorrectFields(TypedDict):
+    id: str
+    text: str
+
+
 class MemoryFindKeysReply(TypedDict):
     known: list[str]
 
@@ -1652,6 +1675,8 @@ class MemoryGetReply(TypedDict):
     session: str | None
     key: str | None
     private: bool
+    corrected_at: str | None
+    is_correctable: bool
     attachment: str | None
     data: dict[str, Any] | None
 
@@ -1672,6 +1697,8 @@ class StoredEvent(TypedDict):
     session: str | None
     key: str | None
     private: bool
+    corrected_at: str | None
+    is_correctable: bool
     attachment: str | None
     data: dict[str, Any] | None
 
@@ -1901,6 +1928,7 @@ class MovedEvent(TypedDict):
     keep_shared: NotRequired[bool]
     data: NotRequired[dict[str, Any] | None]
     agent: NotRequired[str | None]
+    corrected_at: NotRequired[str | None]
 
 
 class MovesAddEventsFields(TypedDict):
@@ -3552,6 +3580,10 @@ class _Extraction(_Group):
 
 
 class _Facts(_Group):
+    def correct(self, **fields: Unpack[FactsCorrectFields]) -> FactsCorrectReply:
+        """Give a current fact another value from now on. Any other values of its subject and predicate stay."""
+        return cast(FactsCorrectReply, self._call("facts.correct", **fields))
+
     def end(self, **fields: Unpack[FactsEndFields]) -> FactsEndReply:
         """Say that a fact has stopped being true, without a new value. It stays answerable `as_of` an earlier time."""
         return cast(FactsEndReply, self._call("facts.end", **fields))
@@ -3788,6 +3820,11 @@ class _Memory(_Group):
     def consolidate(self) -> MemoryConsolidateReply:
         """Promote what recurs, reinforce what is used, and fade what is stale. Nothing is deleted."""
         return cast(MemoryConsolidateReply, self._call("memory.consolidate"))
+
+    def correct(self, **fields: Unpack[MemoryCorrectFields]) -> MemoryCorrectReply:
+        """Correct a note, by recording a new event with the same time. The old note stays in the log, but leaves
+        search, context, briefs and the wiki, with what was extracted from it."""
+        return cast(MemoryCorrectReply, self._call("memory.correct", **fields))
 
     def find_keys(self, **fields: Unpack[MemoryFindKeysFields]) -> MemoryFindKeysReply:
         """Find which of these keys memory.record would take as known, including those of forgotten events."""

@@ -81,7 +81,7 @@ class MemoryMover:
         if "closes" in data:
             data["closes"] = self.new_ids.get(str(data["closes"]), data["closes"])
         event = {**pick(row, *_EVENT_FIELDS), "key": row["key"] or f"moved:{row['id']}", "data": data or None}
-        return event | {"keep_shared": row.get("privacy_choice") == "shared"}
+        return event | {"keep_shared": row.get("privacy_choice") == "shared", "corrected_at": row.get("corrected_at")}
 
     def _add_attachment(self, row: Row, event: Row) -> str:
         """Send an attachment, and return its event's id. An agent's is sent with a brief token of that agent's name."""

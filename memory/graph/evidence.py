@@ -46,7 +46,7 @@ def find_evidence(graph: GraphReader, edge: Edge, limit: int) -> list[EdgeEviden
     target = graph.get_node(edge.target)
     decision_id = items.get_decision_id(edge.source) or items.get_decision_id(edge.target)
     if decision_id:
-        return _quote_sources(graph, decision_id)[:limit]
+        return quote_sources(graph, decision_id)[:limit]
     found = _quote_facts(graph, source, target, edge.type, limit)
     if edge.type == meetings.MET:
         found += _quote_meetings(graph, source, target, limit)
@@ -55,7 +55,7 @@ def find_evidence(graph: GraphReader, edge: Edge, limit: int) -> list[EdgeEviden
     return found[:limit]
 
 
-def _quote_sources(graph: GraphReader, derived_id: str, fact_id: str | None = None) -> list[EdgeEvidence]:
+def quote_sources(graph: GraphReader, derived_id: str, fact_id: str | None = None) -> list[EdgeEvidence]:
     """Return the quotes that an extracted decision or fact rests on."""
     quotes = load_evidence(graph.db, graph.caller, [derived_id])[derived_id]
     return [
@@ -77,7 +77,7 @@ def _quote_facts(graph: GraphReader, source: Node, target: Node, predicate: str,
     for fact_id in graph.db.exec(fact_ids.limit(limit)).all():
         fact = facts.load_fact(graph.db, graph.caller, fact_id)
         asserted = EdgeEvidence(quote=facts.format_fact(fact), fact=fact.id, at=fact.valid_from)
-        found += _quote_sources(graph, fact.id, fact.id) or [asserted]
+        found += quote_sources(graph, fact.id, fact.id) or [asserted]
     return found
 
 
@@ -139,17 +139,22 @@ def _quote_each_item(graph: GraphReader, passages: Sequence[Passage], named: Nod
     """Return one quote for each event or page among the passages."""
     found: dict[tuple[str, str], EdgeEvidence] = {}
     for passage in passages:
-        is_event = passage.origin == "event"
-        evidence = EdgeEvidence(
-            quote=choose_quote(passage.text, named),
-            event=passage.source if is_event else None,
-            vault=None if is_event else graph.scope.vault_names[passage.store_id],
-            path=None if is_event else passage.source,
-            actor=passage.actor,
-            at=passage.at,
-        )
-        found.setdefault((passage.store_id, passage.source), evidence)
+        found.setdefault((passage.store_id, passage.source), quote_passage(graph, passage, named))
     return list(found.values())
+
+
+def quote_passage(graph: GraphReader, passage: Passage, named: Node) -> EdgeEvidence:
+    """Return the words of an event's, a fact's or a page's passage that name a node."""
+    is_page = passage.origin == "page"
+    return EdgeEvidence(
+        quote=choose_quote(passage.text, named),
+        event=passage.source if passage.origin == "event" else None,
+        fact=passage.source if passage.origin == "fact" else None,
+        vault=graph.scope.vault_names[passage.store_id] if is_page else None,
+        path=passage.source if is_page else None,
+        actor=passage.actor,
+        at=passage.at,
+    )
 
 
 def choose_quote(text: str, named: Node) -> str:

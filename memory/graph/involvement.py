@@ -3,15 +3,15 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from datetime import datetime
 from typing import NamedTuple
 
 from sqlalchemy import ColumnElement
 from sqlmodel import col, or_, select
 
-from memory import provenance
 from memory.aliases import OWNER_KEY
+from memory.evidence import Evidence, load_evidence
 from memory.graph import items
+from memory.graph.evidence import EdgeEvidence, choose_quote, quote_passage, quote_sources
 from memory.graph.nodes import Node, match_passages
 from memory.graph.reader import GraphReader
 from memory.items import store
@@ -34,16 +34,18 @@ _WORK_PREDICATE = re.compile(
     r"|responsib|in charge|buil|develop|admin|operat|support|sponsor|expert|skill|specialis|specializ|member|team"
     r"|contribut|review|on call)|.* (?:lead|owner|contact|manager|maintainer)\Z"
 )
+# Words with which a speaker may keep their distance from the work that they name.
+_DENIAL = re.compile(r"\b(?:not|no|nothing|never|neither|nor|cannot)\b|n['\u2019]t\b", re.IGNORECASE)
 
 
 class Tie(NamedTuple):
-    """One item that ties a person to some work: its id or path, what it shows, how strongly, and its time."""
+    """One item that ties a person to some work: its id or path, what it shows, how strongly, and its words."""
 
     person: str
     source: str
     reason: str
     weight: int
-    at: datetime | None
+    evidence: EdgeEvidence
 
 
 def find_ties(graph: GraphReader, topic: str) -> list[Tie]:
@@ -69,26 +71,32 @@ def _find_passage_ties(graph: GraphReader, is_on_topic: ColumnElement[bool], sub
         person = _find_person(graph, key)
         if person is None or passage.source in graph.outdated_fact_ids:
             continue
-        if passage.origin == "fact" and _WORK_PREDICATE.match(passage.type or ""):
-            yield Tie(person, passage.source, passage.type or "", _FACT_WEIGHT, passage.at)
+        if passage.origin == "fact" and _WORK_PREDICATE.match(passage.type or "") and not _denies(passage, subject):
+            quotes = quote_sources(graph, passage.source, passage.source) or [quote_passage(graph, passage, subject)]
+            yield Tie(person, passage.source, passage.type or "", _FACT_WEIGHT, quotes[0])
         elif passage.origin == "page" and _is_titled_for(graph, passage, subject):
-            yield Tie(person, passage.source, "owns its page", _PAGE_WEIGHT, passage.at)
+            yield Tie(person, passage.source, "owns its page", _PAGE_WEIGHT, quote_passage(graph, passage, subject))
     statements = graph.db.exec(query.where(Mention.role == "speaker", ~col(Passage.asks))).all()
-    yield from _find_speech_ties(graph, statements)
+    yield from _find_speech_ties(graph, statements, subject)
 
 
-def _find_speech_ties(graph: GraphReader, statements: Sequence[tuple[Passage, str]]) -> Iterator[Tie]:
-    """Yield a tie for each conversation of each person who spoke of a topic in several."""
+def _find_speech_ties(graph: GraphReader, statements: Sequence[tuple[Passage, str]], subject: Node) -> Iterator[Tie]:
+    """Yield a tie for each conversation of each person who spoke of a topic in several, without a denial."""
     turns_by_person: dict[str, dict[object, Passage]] = defaultdict(dict)
     for passage, key in statements:
         person = _find_person(graph, key)
         conversation = passage.source if passage.slot is None else passage.slot // SLOTS_PER_CONVERSATION
-        if person:
+        if person and not _denies(passage, subject):
             turns_by_person[person].setdefault(conversation, passage)
     for person, turns in turns_by_person.items():
         if len(turns) >= _MIN_CONVERSATIONS:
             for turn in turns.values():
-                yield Tie(person, turn.source, "speaks of it", _SPEECH_WEIGHT, turn.at)
+                yield Tie(person, turn.source, "speaks of it", _SPEECH_WEIGHT, quote_passage(graph, turn, subject))
+
+
+def _denies(passage: Passage, subject: Node) -> bool:
+    """Return whether the sentence that names a subject has a negation, and so is no evidence of working on it."""
+    return _DENIAL.search(choose_quote(passage.text, subject)) is not None
 
 
 def _find_item_ties(graph: GraphReader, subject: Node) -> Iterator[Tie]:
@@ -102,17 +110,21 @@ def _find_item_ties(graph: GraphReader, subject: Node) -> Iterator[Tie]:
     newest_first = query.order_by(col(Commitment.at).desc())
     commitments = items.find_items_about(graph.db, newest_first, Commitment, subject, _MAX_ITEMS)
     decisions = graph.find_decisions(subject)
-    links = provenance.load_links(graph.db, [item.id for item in (*commitments, *decisions)])
+    quotes = load_evidence(graph.db, graph.caller, [item.id for item in (*commitments, *decisions)])
     for commitment in commitments:
         person = _find_person(graph, commitment.owner_key or "")
-        if person:
-            yield Tie(person, links[commitment.id][0].source_id, "took on work", _ITEM_WEIGHT, commitment.at)
-    times = {decision.id: decision.at for decision in decisions}
+        if person and quotes[commitment.id]:
+            yield _build_item_tie(person, "took on work", quotes[commitment.id][0])
     for edge in items.count_decision_edges(graph.db, graph.nodes, decisions):
         decision_id = items.get_decision_id(edge.target)
-        if decision_id:
-            person = graph.nodes.by_key[edge.source].name
-            yield Tie(person, links[decision_id][0].source_id, "decided", _ITEM_WEIGHT, times[decision_id])
+        if decision_id and quotes[decision_id]:
+            yield _build_item_tie(graph.nodes.by_key[edge.source].name, "decided", quotes[decision_id][0])
+
+
+def _build_item_tie(person: str, reason: str, quote: Evidence) -> Tie:
+    """Return the tie that a commitment's or a decision's best quote shows."""
+    evidence = EdgeEvidence(quote=quote.quote, event=quote.event, actor=quote.actor, at=quote.at)
+    return Tie(person, quote.event, reason, _ITEM_WEIGHT, evidence)
 
 
 def _find_person(graph: GraphReader, key: str) -> str | None:

@@ -1,11 +1,14 @@
 """The operations that read the wiki, which has a page for each person, project, technology and vendor."""
 
+from collections import defaultdict
+
 from pydantic import Field
 
 from core.errors import NotFound
 from core.schemas import Input, Line, NoInput, Output
 from memory.aliases import OWNER_KEY
 from memory.graph import items
+from memory.graph.meetings import MET
 from memory.graph.nodes import Node
 from memory.graph.reader import GraphReader, rank_edges
 from memory.operations.commitments import CommitmentEntry, build_commitment_entries
@@ -22,8 +25,19 @@ from recall.names import name_key
 from recall.person_names import may_be_person
 
 _MAX_RELATIONS = 15
+_MAX_MET_RELATIONS = 6
 _MAX_QUOTES_PER_RELATION = 2
 _MAX_LISTED_NAMES = 2000
+# How an edge of each type reads from its target's side.
+_INCOMING_LABELS = {
+    MET: MET,
+    "discussed": "discussed by",
+    "mentions": "mentioned on",
+    "links to": "linked from",
+    "owns": "owned by",
+    "works on": "worked on by",
+    "uses": "used by",
+}
 
 
 class ByEntityName(Input):
@@ -39,7 +53,7 @@ class EntityEntry(NodeEntry):
         description="Up to 20 that name it, or that the person owes or is owed. Those still to do come first."
     )
     relations: list[RelationEntry] = Field(description="Its 15 strongest edges. graph.get has the others.")
-    timeline: list[TimelineEntry] = Field(description="The latest 30 entries of its past, the latest first.")
+    timeline: list[TimelineEntry] = Field(description="The last 30 entries of its past, the latest meeting first.")
     withheld: list[str]
 
 
@@ -93,13 +107,25 @@ def build_entity_entry(call: Call, graph: GraphReader, node: Node) -> EntityEntr
     )
 
 
+def group_relations(entity: EntityEntry) -> dict[str, list[tuple[str, RelationEntry]]]:
+    """Return the name at the other end of each relation, with the relation, by a label such as "discussed by"."""
+    groups = defaultdict(list)
+    for relation in entity.relations:
+        if relation.source == entity.name:
+            groups[relation.type].append((relation.target, relation))
+        else:
+            label = _INCOMING_LABELS.get(relation.type, f"named in “{relation.type}” by")
+            groups[label].append((relation.source, relation))
+    return dict(groups)
+
+
 def _list_relations(graph: GraphReader, node: Node) -> list[RelationEntry]:
     """Return a node's strongest edges, other than those to its decisions, which have a list of their own."""
     weights = graph.count_edges_around(node)
     edges = [edge for edge in rank_edges(weights) if not any(map(items.get_decision_id, (edge.source, edge.target)))]
-    return [
-        build_relation_entry(graph, edge, weights[edge], _MAX_QUOTES_PER_RELATION) for edge in edges[:_MAX_RELATIONS]
-    ]
+    surplus = set([edge for edge in edges if edge.type == MET][_MAX_MET_RELATIONS:])
+    shown = [edge for edge in edges if edge not in surplus][:_MAX_RELATIONS]
+    return [build_relation_entry(graph, edge, weights[edge], _MAX_QUOTES_PER_RELATION) for edge in shown]
 
 
 def _find_unlisted_person(graph: GraphReader, name: str) -> Node:

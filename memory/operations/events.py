@@ -79,6 +79,8 @@ class StoredEvent(Output):
     session: str | None
     key: str | None
     private: bool
+    corrected_at: datetime | None = Field(description="When you corrected this note, which is then no longer current.")
+    is_correctable: bool = Field(description="Whether the event is a current note, which memory.correct takes.")
     attachment: str | None = Field(description="The hash of the event's file, which attachments.get returns.")
     data: dict[str, Any] | None
 

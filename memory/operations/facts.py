@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from datetime import datetime
-from typing import Annotated, Any, NamedTuple
+from typing import Annotated, Any, Literal, NamedTuple
 
 from pydantic import AfterValidator, Field
 from sqlmodel import col, or_, select
@@ -46,10 +46,13 @@ def _validate_not_blank(text: str) -> str:
     return text.strip()
 
 
+FactValue = Annotated[str, Field(max_length=2000), AfterValidator(_validate_not_blank)]
+
+
 class NewFact(Input):
     subject: Line
     predicate: Line = Field(description="Such as `desk` or `works on`. Reuse the predicates that facts.list shows.")
-    value: Annotated[str, Field(max_length=2000), AfterValidator(_validate_not_blank)]
+    value: FactValue
     evidence: list[Line] = Field(
         default_factory=list, max_length=100, description="The ids of the events that support the fact."
     )
@@ -63,6 +66,13 @@ class NewFact(Input):
         default=None, description="Whether this predicate takes many values at once. The choice is remembered."
     )
     private: bool = Field(default=False, description="Private evidence also makes the fact private.")
+
+
+class StatedFact(NewFact):
+    existing: Literal["replace", "keep"] | None = Field(
+        default=None,
+        description="What happens to this subject's current values, whatever `many` says of the predicate in general.",
+    )
 
 
 class KeyedFact(NewFact):
@@ -120,24 +130,32 @@ class _RedactedTriple(NamedTuple):
     value: str
 
 
-def _own_fact(db: TenantSession, caller: Caller, args: ById) -> Resource:
+def own_fact(db: TenantSession, caller: Caller, args: ById) -> Resource:
     """Load the resource for a call on one of the caller's facts, or raise NotFound if the fact is hidden."""
     store = own_store(db, caller, args)
     fact = facts.load_fact(db, caller, args.id)
     return replace(store, id=fact.id)
 
 
-@operation("facts.set", NewFact, "memory.write", own_store, agents=True, writes=True)
-def set_fact(call: Call, args: NewFact) -> SetFactResult:
+@operation("facts.set", StatedFact, "memory.write", own_store, agents=True, writes=True)
+def set_fact(call: Call, args: StatedFact) -> SetFactResult:
     """Record what is true of a subject.
 
     A new value supersedes the old value, which stays answerable `as_of` a time. The same value again confirms the fact.
     What your owner asserted is never overwritten: they see the disagreement.
     """
+    return assert_new_fact(call, args)
+
+
+def assert_new_fact(call: Call, args: StatedFact) -> SetFactResult:
+    """Redact a fact, and store it in the call's transaction, which must not be open yet."""
     [triple] = _redact_facts(call, [args])
     new_fact = _build_fact(call, args, triple, _load_evidence_privacy(call, [args]))
     fact_subjects.join_subjects(call.transaction(), call.store.id, [new_fact])
-    assertion = fact_import.store_fact(call, _describe_checked(call, args, new_fact, args.many))
+    checked = _describe_checked(call, args, new_fact, args.many)
+    assertion = fact_import.store_fact(call, checked, adds=args.existing == "keep")
+    if args.existing == "replace":
+        assertion = _end_other_values(call, assertion, new_fact.valid_from)
     call.audit_entry.resource = assertion.fact.id
     return SetFactResult(
         id=assertion.fact.id,
@@ -186,7 +204,7 @@ def list_facts(call: Call, args: FactFilter) -> Listing[FactEntry]:
         return Listing(items=build_fact_entries(db, call.caller, view.apply(page)), next=next_cursor)
 
 
-@operation("facts.get", ById, "memory.read", _own_fact, agents=True)
+@operation("facts.get", ById, "memory.read", own_fact, agents=True)
 def get_fact(call: Call, args: ById) -> FactEntry:
     """Get one fact, whether or not it still holds."""
     with call.read() as db:
@@ -198,21 +216,18 @@ def get_fact(call: Call, args: ById) -> FactEntry:
     return entry
 
 
-@operation("facts.end", ById, "memory.write", _own_fact, agents=True, writes=True)
+@operation("facts.end", ById, "memory.write", own_fact, agents=True, writes=True)
 def end_fact(call: Call, args: ById) -> Done:
     """Say that a fact has stopped being true, without a new value. It stays answerable `as_of` an earlier time."""
     db = call.transaction()
     fact = facts.load_fact(db, call.caller, args.id)
     if fact.locked and call.caller.kind == "agent":
         raise Forbidden("Your owner asserted this, so only they can end it. Set another value to tell them why.")
-    with facts.edit_timeline(db, fact):
-        # An earlier end stays, and a fact that has yet to begin ends as it begins.
-        end = min(call.now, fact.valid_until or call.now)
-        fact.valid_until = max(fact.valid_from, end)
+    facts.end_fact(db, fact, call.now)
     return Done()
 
 
-@operation("facts.settle", DisputeSettlement, "facts.settle", _own_fact, writes=True, deletes=True)
+@operation("facts.settle", DisputeSettlement, "facts.settle", own_fact, writes=True, deletes=True)
 def settle_fact(call: Call, args: DisputeSettlement) -> Done:
     """Accept or reject an agent's fact that disagrees with a fact of yours."""
     db = call.transaction()
@@ -232,6 +247,16 @@ def settle_fact(call: Call, args: DisputeSettlement) -> Done:
         fact.locked = True
         fact.confirmed_at = call.now
     return Done()
+
+
+def load_current_fact(call: Call, db: TenantSession, fact_id: str) -> Fact:
+    """Return a fact that holds now for the caller, or raise NotFound or Conflict."""
+    identities = identity.load_identities(db, call.caller)
+    view = fact_subjects.load_view(db, call.store.id, identities, sees_private=call.caller.sees_private)
+    [fact] = view.apply([facts.load_fact(db, call.caller, fact_id)])
+    if not timeline.is_valid_at(fact, call.now):
+        raise Conflict("This fact does not hold now, so nothing was saved. Correct the current value instead.")
+    return fact
 
 
 def _redact_facts(call: Call, new_facts: Sequence[NewFact]) -> list[_RedactedTriple]:
@@ -293,6 +318,21 @@ def _build_fact(call: Call, args: NewFact, triple: _RedactedTriple, privacy_by_e
         recorded_at=call.now,
         confirmed_at=call.now,
     )
+
+
+def _end_other_values(call: Call, assertion: facts.Assertion, at: datetime) -> facts.Assertion:
+    """End the other values that hold beside an asserted fact, except those that the caller may not see or change."""
+    db = call.transaction()
+    superseded = assertion.superseded
+    if timeline.to_view(assertion.fact, sees_private=call.caller.sees_private).disputes:
+        return assertion
+    for fact in db.exec(facts.select_timeline(assertion.fact)).all():
+        is_protected = (fact.private and not call.caller.sees_private) or (fact.locked and call.caller.kind == "agent")
+        holds = timeline.is_valid_at(timeline.to_view(fact, sees_private=call.caller.sees_private), at)
+        if holds and fact is not assertion.fact and not is_protected:
+            facts.end_fact(db, fact, at)
+            superseded = superseded or fact
+    return facts.Assertion(assertion.fact, superseded)
 
 
 def _describe_checked(call: Call, args: NewFact, new_fact: Fact, many: bool | None) -> CheckedFact:

@@ -81,6 +81,7 @@ class InvolvedPerson(Output):
         description="A fact's predicate, `owns its page`, `took on work`, `decided` or `speaks of it`."
     )
     evidence: list[str] = Field(description="The ids of events and facts, and the paths of pages.")
+    quotes: list[EdgeEvidence] = Field(description="The words of each of those, the strongest first.")
 
 
 class InvolvedPeople(Output):
@@ -192,7 +193,8 @@ def _sum_ties(name: str, ties: Sequence[Tie]) -> InvolvedPerson:
     return InvolvedPerson(
         name=name,
         weight=sum(tie.weight for tie in strongest_ties.values()),
-        last_at=max((tie.at for tie in ties if tie.at), default=None),
+        last_at=max((tie.evidence.at for tie in ties if tie.evidence.at), default=None),
         reasons=list(dict.fromkeys(tie.reason for tie in strongest_ties.values())),
         evidence=list(strongest_ties)[:_MAX_EVIDENCE_PER_PERSON],
+        quotes=[tie.evidence for tie in strongest_ties.values()][:_MAX_EVIDENCE_PER_PERSON],
     )

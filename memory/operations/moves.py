@@ -13,7 +13,7 @@ from sqlmodel import col, delete, func, select, update
 from core import limits
 from core.database import TenantSession, in_batches
 from core.ids import new_id
-from core.schemas import Done, Input, Line
+from core.schemas import Done, Input, Line, Timestamp
 from memory import keys, log
 from memory.indexing import index_new_events
 from memory.intake import NewEvent, build_redacted_rows, check_sizes
@@ -29,6 +29,7 @@ _MAX_KEYS_PER_CALL = 10_000
 
 class MovedEvent(NewEvent):
     agent: Line | None = Field(default=None, description="The name of the agent token that first recorded the event.")
+    corrected_at: Timestamp | None = Field(default=None, description="When the note was corrected, if it was.")
 
 
 class MovedEvents(Input):
@@ -66,6 +67,7 @@ def add_moved_events(call: Call, args: MovedEvents) -> RecordResult:
     prepared = []
     for row, event in zip(rows, args.events, strict=True):
         row.agent = event.agent
+        row.corrected_at = event.corrected_at
         prepared.append(log.prepare_event(row, event.all_keys))
 
     db = call.transaction()

@@ -1,6 +1,7 @@
 """The timeline on a wiki page: what was said of a node, and the facts about it that have ended."""
 
 from datetime import datetime
+from itertools import groupby
 from typing import Literal
 
 from pydantic import Field
@@ -13,7 +14,7 @@ from memory.wiki import mentions, subjects
 
 MAX_ENTRIES = 30
 # A regular at a meeting would otherwise have a timeline of little else.
-_MAX_ATTENDANCES = 5
+_MAX_ATTENDANCES = 3
 
 
 class TimelineEntry(Output):
@@ -29,13 +30,17 @@ class TimelineEntry(Output):
 
 
 def build_timeline(graph: GraphReader, node: Node) -> list[TimelineEntry]:
-    """Return the latest entries of a node's past, the latest first."""
+    """Return a node's recent past, the latest entries first, but each meeting's in the order of speaking."""
     entries = _list_event_entries(graph, node)
     for fact in subjects.list_ended_facts(graph, node):
         assert fact.ends_at
         text = f"{fact.predicate}: {fact.value}"
         entries.append(TimelineEntry(kind="ended fact", id=fact.id, at=fact.ends_at, text=text, private=fact.private))
-    return sorted(entries, key=lambda entry: entry.at, reverse=True)[:MAX_ENTRIES]
+    latest_first = sorted(entries, key=lambda entry: entry.at, reverse=True)[:MAX_ENTRIES]
+    timeline: list[TimelineEntry] = []
+    for _, group in groupby(latest_first, lambda entry: entry.session or entry.id):
+        timeline += reversed(list(group))
+    return timeline
 
 
 def _list_event_entries(graph: GraphReader, node: Node) -> list[TimelineEntry]:
@@ -48,6 +53,8 @@ def _list_event_entries(graph: GraphReader, node: Node) -> list[TimelineEntry]:
     titles = find_titles(graph.db, graph.caller, {mention.session for mention in shown if mention.session})
     entries = []
     for mention in shown:
+        day = mention.at.astimezone(graph.caller.time_zone).date()
+        title = titles.get(mention.session or "")
         entries.append(
             TimelineEntry(
                 kind="mention" if mention.quote else "attendance",
@@ -56,7 +63,7 @@ def _list_event_entries(graph: GraphReader, node: Node) -> list[TimelineEntry]:
                 text=mention.quote,
                 actor=mention.actor,
                 session=mention.session,
-                title=titles.get(mention.session or ""),
+                title=title and title.removesuffix(f", {day}"),
                 replaced=mention.event_id in replaced_ids,
                 private=mention.private,
             )

@@ -21,20 +21,27 @@ from memory.items import store
 from memory.items.status import derive_decision_status
 from memory.models import Decision, Event, Fact
 from recall.models import Mention, Passage
+from recall.series import IS_OUTSIDE_CALENDAR
 from recall.terms import content_terms
 
 _MAX_PASSAGES = 600
 _MAX_QUOTES_PER_SESSION = 3
 _MAX_QUOTE_CHARS = 300
-# A shorter text, such as "Yes, sure" or a name alone, says nothing by itself.
-_MIN_TERMS = 3
+_MAX_TITLE_CHARS = 80
+# A shorter text, such as "Yes", says nothing by itself.
+_MIN_TERMS = 2
 _MARKDOWN_LINK = re.compile(r"\[([^\[\]]{0,200})\]\([^\s()\[\]]{0,800}\)")
 _COLUMNS = (Event.id, Event.at, Event.session, Event.actor, Event.private, Event.data, Passage.text, Mention.role)
 
 
 @dataclass(frozen=True)
 class EventMention:
-    """An event that concerns a node. `quote` is empty if the event only shows that a person was at a meeting."""
+    """An event that concerns a node.
+
+    Attributes:
+        quote: It is empty if the event only shows that a person was at a meeting.
+        title: The title of the event's meeting, if the event itself has that.
+    """
 
     event_id: str
     at: datetime
@@ -42,7 +49,7 @@ class EventMention:
     actor: str | None
     private: bool
     quote: str
-    is_speaker: bool
+    title: str | None
 
 
 def list_mentions(graph: GraphReader, node: Node, *conditions: ColumnElement[bool]) -> list[EventMention]:
@@ -53,9 +60,8 @@ def list_mentions(graph: GraphReader, node: Node, *conditions: ColumnElement[boo
         graph.scope.match_mentions(node.spellings),
         col(Mention.role).in_(node.counted_roles),
         graph.scope.where(col(Passage.origin) == "event", col(Passage.at) <= graph.scope.now).unindexed_condition,
-        col(Event.type).is_distinct_from("appointment"),
-        col(Event.source).is_distinct_from("calendar"),
-        or_(Mention.role != "speaker", Passage.length >= _MIN_TERMS),
+        IS_OUTSIDE_CALENDAR,
+        or_(Mention.role != "speaker", Passage.length > _MIN_TERMS),
         *conditions,
     )
     query = query.order_by(col(Event.at).desc(), col(Event.position).desc(), col(Passage.part), col(Mention.key))
@@ -117,9 +123,11 @@ def _read_mention(row: Any, node: Node) -> EventMention | None:
     prose = " ".join(word for word in text.split() if not ("/" in word and "." in word))
     is_attendance = bool((row.data or {}).get("attendees")) or (row.role == "attendee" and row.session is not None)
     is_named = locate_name(prose, node) is not None
-    if is_attendance and node.kind == "person":
+    terms = set(content_terms(prose))
+    is_bare_name = is_named and terms.issubset(content_terms(" ".join(node.spellings.values())))
+    if (is_attendance or (is_bare_name and row.session and not row.actor)) and node.kind == "person":
         quote = ""
-    elif is_attendance or len(content_terms(prose)) < _MIN_TERMS - 1:
+    elif is_attendance or is_bare_name or len(terms) < _MIN_TERMS:
         return None
     elif row.role in ("speaker", "stated", "attendee") or (is_named and len(text) <= _MAX_QUOTE_CHARS):
         quote = excerpt(text, _MAX_QUOTE_CHARS)
@@ -127,4 +135,6 @@ def _read_mention(row: Any, node: Node) -> EventMention | None:
         quote = excerpt(choose_quote(text, node), _MAX_QUOTE_CHARS)
     else:
         return None
-    return EventMention(row.id, row.at, row.session, row.actor, row.private, quote, row.role == "speaker")
+    title = (row.data or {}).get("title")
+    title = excerpt(title, _MAX_TITLE_CHARS) if isinstance(title, str) else None
+    return EventMention(row.id, row.at, row.session, row.actor, row.private, quote, title)

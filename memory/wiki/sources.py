@@ -12,16 +12,17 @@ from core.schemas import Output
 from core.text import excerpt
 from memory import facts, provenance
 from memory.fact_names import PATTERN_PREDICATE
+from memory.fact_statements import states_value
 from memory.graph import items
 from memory.graph.nodes import Node, match_passages
 from memory.graph.reader import GraphReader
 from memory.items import store
 from memory.items.status import derive_commitment_status
 from memory.models import Commitment, Decision, Event, Fact
+from memory.timeline import value_key
 from memory.wiki import mentions, subjects
 from memory.wiki.mentions import EventMention
 from recall.models import Passage
-from recall.terms import content_terms
 
 _MAX_FACTS = 40
 _MAX_DECISIONS = 20
@@ -98,16 +99,17 @@ def _list_events(graph: GraphReader, node: Node, ids: Collection[str] | None) ->
     event_ids = [mention.event_id for mention in quoted]
     outdated_ids = mentions.find_replaced_events(graph, event_ids) | _find_settled_events(graph, event_ids)
     outdated_ids |= _find_events_with_old_values(graph, node, quoted)
-    sources = []
-    for each in quoted:
-        if each.event_id not in outdated_ids:
-            text = f"{each.actor}: {each.quote}" if each.actor else each.quote
-            sources.append(
-                SummarySource(
-                    origin="event", id=each.event_id, text=text, at=each.at, session=each.session, private=each.private
-                )
-            )
-    return sources
+    return [_describe_mention(mention) for mention in quoted if mention.event_id not in outdated_ids]
+
+
+def _describe_mention(mention: EventMention) -> SummarySource:
+    """Return what an event says as a source, with its speaker and its meeting."""
+    text = f"{mention.actor}: {mention.quote}" if mention.actor else mention.quote
+    if mention.title:
+        text = f"{text} ({mention.title})"
+    return SummarySource(
+        origin="event", id=mention.event_id, text=text, at=mention.at, session=mention.session, private=mention.private
+    )
 
 
 def _find_settled_events(graph: GraphReader, event_ids: Collection[str]) -> set[str]:
@@ -130,15 +132,14 @@ def _find_events_with_old_values(graph: GraphReader, node: Node, quoted: Collect
     ended_facts = subjects.list_ended_facts(graph, node)
     if not ended_facts:
         return set()
-    current_values = {frozenset(content_terms(fact.value)) for fact in subjects.list_current_facts(graph, node)}
-    terms_by_mention = {mention: set(content_terms(mention.quote)) for mention in quoted}
+    current_values = {value_key(fact.value) for fact in subjects.list_current_facts(graph, node)}
+    texts = {mention: value_key(mention.quote) for mention in quoted}
     event_ids = set()
     for fact in ended_facts:
         assert fact.ends_at
-        old_value = frozenset(content_terms(fact.value))
-        if not old_value or old_value in current_values:
+        if value_key(fact.value) in current_values:
             continue
-        for mention, terms in terms_by_mention.items():
-            if mention.at <= fact.ends_at and old_value <= terms:
+        for mention, text in texts.items():
+            if mention.at <= fact.ends_at and states_value(text, fact):
                 event_ids.add(mention.event_id)
     return event_ids

@@ -25,7 +25,7 @@ from memory.operations.decisions import DecisionEntry
 from memory.operations.entities import EntityEntry, EntityNames
 from memory.operations.events import StoredEvent
 from memory.operations.facts import FactEntry
-from memory.operations.graph import Graph, InvolvedPeople, RelationEntry
+from memory.operations.graph import Graph, InvolvedPeople, InvolvedPerson, RelationEntry
 from memory.operations.maintenance import ConsolidationResult, SourceEntry
 from memory.operations.meetings import MeetingEntry, Titles, Transcript
 from memory.operations.names import OwnNames
@@ -245,7 +245,8 @@ DESCRIBERS: dict[type[Output], Describer] = {
     Hit: _describe_item,
     HubProposal: lambda proposal, read: [Content("proposal", proposal.id, read.vault)],
     IncludedItem: _describe_item,
-    InvolvedPeople: _describe_as("graph"),
+    InvolvedPeople: lambda people, read: [Content("graph"), *people.items],
+    InvolvedPerson: lambda person, read: person.quotes,
     Job: _describe_job,
     Journal: lambda journal, read: [Content(GENERATED, f"generated/journal/{journal.day}.md")],
     MeetingEntry: _describe_as("meetings"),

@@ -18,6 +18,7 @@ from service.web import (
     connectors,
     editing,
     export_and_erasure,
+    facts,
     graph,
     item_lists,
     item_review,
@@ -37,6 +38,7 @@ from service.web import (
     today,
     trends,
     vaults,
+    wiki,
 )
 from service.web.request_context import RequestContext
 
@@ -52,7 +54,9 @@ _ROUTERS = (
     item_lists.router,
     item_review.router,
     meetings.router,
+    facts.router,
     graph.router,
+    wiki.router,
     vaults.router,
     editing.router,
     purging.router,

@@ -1,10 +1,9 @@
 """The pages for a person's tokens, password, time zone and command-line logins."""
 
-from zoneinfo import available_timezones
-
 from fastapi import APIRouter, Response
 
 from service.web.forms import unvalidated
+from service.web.login import restrict_to_site
 from service.web.request_context import Context, RequestContext
 from tenancy.directory.operations.me import update_me
 from tenancy.sign_in.operations.cli_logins import approve_login
@@ -51,7 +50,7 @@ def _render_tokens(context: RequestContext, new_token: IssuedToken | None = None
 @router.get("/password")
 def show_account(context: Context) -> Response:
     """Show the Account page, with the forms for the time zone and the password."""
-    return context.render("password.html", time_zones=sorted(available_timezones()))
+    return context.render("password.html")
 
 
 @router.post("/password")
@@ -67,7 +66,7 @@ def submit_password_form(context: Context) -> Response:
 def submit_time_zone_form(context: Context) -> Response:
     """Set the person's time zone."""
     context.call(update_me, time_zone=context.field("time_zone"))
-    return context.redirect("/password", done="saved")
+    return context.redirect(restrict_to_site(context.form.get("back", "/password")), done="saved")
 
 
 @router.get("/login/{challenge}")

@@ -7,8 +7,8 @@ import numpy as np
 from fastapi import APIRouter, Response
 from numpy.typing import NDArray
 
-from memory.operations.graph import EdgeEntry, find_people, get_edge_evidence, get_graph
-from memory.operations.names import get_own_names, merge_names, set_own_names, split_name
+from memory.operations.graph import EdgeEntry, get_edge_evidence, get_graph
+from memory.operations.names import get_own_names, set_own_names
 from service.web.request_context import Context, RequestContext
 
 router = APIRouter()
@@ -33,20 +33,6 @@ def show_graph(context: Context, name: str = "") -> Response:
     return _render_graph(context, None)
 
 
-@router.post("/memory/graph")
-def submit_alias_form(context: Context) -> Response:
-    """Merge a duplicate name into another name, or split an alias off again."""
-    name = context.field("name")
-    merge_target = context.field("into")
-    with context.catch_problem():
-        if merge_target:
-            context.call_once(merge_names, name=name, into=merge_target)
-        else:
-            context.call_once(split_name, name=name)
-        return context.redirect("/memory/graph", name=merge_target or name, done="saved")
-    return _render_graph(context, None)
-
-
 @router.post("/memory/graph/names")
 def submit_own_names_form(context: Context) -> Response:
     """Replace the person's other names with the lines of the form."""
@@ -66,16 +52,12 @@ def show_edge_evidence(context: Context, source: str = "", target: str = "", typ
 
 
 def _render_graph(context: RequestContext, centre_name: str | None) -> Response:
-    """Render the Graph page. If the centre is not a person, the page also lists the people who work on it."""
+    """Render the Graph page."""
     graph = context.call(get_graph, name=centre_name)
-    people = []
-    if centre_name and graph.nodes[0].kind != "person":
-        people = context.call(find_people, topic=centre_name).items
     return context.render(
         "graph.html",
         graph=graph,
         centred=bool(centre_name),
-        people=people,
         own_names=context.call(get_own_names).names,
         positions=_lay_out([node.name for node in graph.nodes], graph.edges),
         width=_WIDTH_PIXELS,

@@ -65,6 +65,11 @@ def _find_spans(text: str, quotes: Iterable[str]) -> list[tuple[int, int]]:
     return spans
 
 
+def wiki_address(name: str) -> str:
+    """Return the address of the wiki's page about a name."""
+    return "/memory/wiki?" + urlencode({"name": name})
+
+
 def meeting_address(session: str, **parameters: str | int) -> str:
     """Return the address of a session's page. A session's name is any text, so it goes in the query."""
     return "/memory/meeting?" + urlencode({"session": session, **parameters})

@@ -1,4 +1,4 @@
-"""The pages for a person's own memory: search, the timeline, facts, forgetting, and what their agents read."""
+"""The pages for a person's own memory: search, the timeline, forgetting, and what their agents read."""
 
 import base64
 
@@ -6,9 +6,9 @@ from fastapi import APIRouter, Response
 
 from memory.operations.attachments import get_attachment
 from memory.operations.commitments import list_commitments
+from memory.operations.corrections import correct_note
 from memory.operations.decisions import list_decisions
 from memory.operations.events import get_event, list_events, record_events
-from memory.operations.facts import end_fact, get_fact, list_facts, set_fact, settle_fact
 from memory.operations.forgetting import forget_memory
 from recall.operations.receipts import get_receipt, list_receipts
 from recall.operations.search import get_index_status, search_stores
@@ -24,7 +24,6 @@ router = APIRouter()
 _ITEMS_PER_PAGE = 50
 _MAX_UPCOMING = 10
 _MAX_SEARCH_RESULTS = 20
-_MAX_EVIDENCE_SHOWN = 50
 _SEARCH_FILTERS = ("origin", "source", "type", "tag", "folder", "vault", "from", "to")
 _FORGET_SELECTORS = ("id", "source", "since", "until")
 
@@ -113,6 +112,15 @@ def submit_event_form(context: Context, event_id: str) -> Response:
     return show_event(context, event_id)
 
 
+@router.post("/memory/events/{event_id}/correction")
+def submit_correction_form(context: Context, event_id: str) -> Response:
+    """Correct a note, and show the new note."""
+    with context.catch_problem():
+        correction = context.call_once(correct_note, id=event_id, text=context.form.get("text", ""))
+        return context.redirect(f"/memory/events/{correction.id}", done="corrected")
+    return show_event(context, event_id)
+
+
 @router.get("/memory/events/{event_id}/file")
 def download_attachment(context: Context, event_id: str) -> Response:
     """Serve an event's attachment as a download, so that a stored file never runs as a page of this site."""
@@ -135,52 +143,6 @@ def submit_forget_form(context: Context) -> Response:
     selection = {name: context.form[name] for name in _FORGET_SELECTORS if name in context.form}
     back = restrict_to_site(context.form.get("back", "/memory"))
     return context.render("forgetting.html", receipt=receipt, selection=selection, is_forgotten=is_confirmed, back=back)
-
-
-@router.get("/memory/facts")
-def show_facts(context: Context, after: str | None = None) -> Response:
-    """Show the Facts page: agents' disputes, and the facts that hold now or held at the end of the day `to`."""
-    disputes = []
-    for agents_fact in context.call(list_facts, disputed=True, limit=_ITEMS_PER_PAGE).items:
-        assert agents_fact.disputes, "the listing holds only facts that dispute another"
-        disputes.append((agents_fact, context.call(get_fact, id=agents_fact.disputes)))
-    _, as_of = context.parse_day_range("from", "to")
-    facts = context.call(list_facts, as_of=as_of, cursor=after)
-    return context.render("facts.html", facts=facts, disputes=disputes)
-
-
-@router.post("/memory/facts")
-def submit_facts_form(context: Context) -> Response:
-    """Settle a dispute, end a fact, or state a new fact."""
-    with context.catch_problem():
-        match context.action:
-            case "accept" | "dismiss":
-                context.call_once(settle_fact, id=context.field("id"), accept=context.action == "accept")
-            case "end":
-                context.call_once(end_fact, id=context.field("id"))
-            case _:
-                context.call_once(
-                    set_fact,
-                    subject=context.field("subject"),
-                    predicate=context.field("predicate"),
-                    value=context.field("value"),
-                    during=context.field("during"),
-                )
-        return context.redirect("/memory/facts", done="saved")
-    return show_facts(context)
-
-
-@router.get("/memory/facts/{fact_id}")
-def show_fact(context: Context, fact_id: str) -> Response:
-    """Show one fact, with its quotes, its latest other evidence and its other values over time."""
-    fact = context.call(get_fact, id=fact_id)
-    history = context.call(list_facts, subject=fact.subject, predicate=fact.predicate, history=True).items
-    quotes = fact.quotes[:_MAX_EVIDENCE_SHOWN]
-    quoted_ids = {quote.event for quote in fact.quotes}
-    unquoted_ids = [event_id for event_id in fact.evidence if event_id not in quoted_ids]
-    evidence = [context.call(get_event, id=event_id) for event_id in unquoted_ids[-_MAX_EVIDENCE_SHOWN:]]
-    titles = load_titles(context, [quote.session for quote in quotes])
-    return context.render("fact.html", fact=fact, history=history, quotes=quotes, evidence=evidence, titles=titles)
 
 
 @router.get("/memory/reads")

@@ -1,7 +1,5 @@
 """The Routines page of a person or a team: schedules, channels and the latest runs."""
 
-from zoneinfo import available_timezones
-
 from fastapi import APIRouter, Response
 
 from extraction.operations.progress import choose_model, get_progress, rerun_extraction
@@ -91,5 +89,4 @@ def _render_routines(context: RequestContext, team: str | None, new_brief: Rende
         }
         return context.render("routines.html", team=None, **own_values, **common_values)
     briefs = context.call(list_briefs, team=team, limit=_MAX_TEAM_BRIEFS_SHOWN).items
-    time_zones = sorted(available_timezones())
-    return render_in_vault(context, "routines.html", team, briefs=briefs, time_zones=time_zones, **common_values)
+    return render_in_vault(context, "routines.html", team, briefs=briefs, **common_values)

@@ -3,6 +3,7 @@
 import unicodedata
 from datetime import date, datetime
 from urllib.parse import quote
+from zoneinfo import available_timezones
 
 import regex
 from jinja2 import Environment, PackageLoader, StrictUndefined, pass_context
@@ -140,4 +141,6 @@ TEMPLATES.globals |= {
     "page_address": page_address,
     "quote_address": item_display.quote_address,
     "turn_address": item_display.turn_address,
+    "wiki_address": item_display.wiki_address,
+    "time_zones": sorted(available_timezones()),
 }

@@ -203,3 +203,14 @@ def test_the_export_has_a_page_for_each_entity_even_if_file_names_clash(campus):
     pages = mia.listed("pages.list", vault="me", folder="generated/wiki")
     titles = [mia("pages.get", vault="me", path=page["path"])["content"].splitlines()[0] for page in pages]
     assert sorted(titles) == sorted(f"# {name}" for name in names)
+
+
+def test_who_works_on_something_comes_with_quotes_and_leaves_out_those_who_deny_it(campus):
+    mia = campus.mia
+    note(mia, "Priya Nair works on Atlas.")
+    for session in ("first", "second"):
+        note(mia, "I have nothing to do with Atlas.", actor="Omar Haddad", session=session)
+        note(mia, "The Atlas disks are filling up.", actor="Cy Dunn", session=session)
+    people = mia("graph.who", topic="Atlas")["items"]
+    assert [person["name"] for person in people] == ["Priya Nair", "Cy Dunn"]
+    assert people[1]["quotes"][0]["quote"] == "The Atlas disks are filling up."

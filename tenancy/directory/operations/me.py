@@ -51,6 +51,7 @@ class Profile(Output):
     auditor: bool
     department: str | None
     time_zone: str
+    has_time_zone: bool = Field(description="False while `time_zone` is only the default.")
     teams: list[MyTeam]
     appointments: list[NewSteward] = Field(description="Your teams' new stewards of the last 30 days.")
     granted: list[Granted] = Field(description="Other teams' vaults that you may read by a grant.")
@@ -79,7 +80,9 @@ class Preferences(Input):
 @operation("me.update", Preferences, "account.manage", own_account, writes=True)
 def update_me(call: Call, args: Preferences) -> Done:
     """Set your time zone, for journals and for phrases such as "last Tuesday"."""
-    call.transaction().get_one(Person, call.caller.person_id).time_zone = args.time_zone
+    person = call.transaction().get_one(Person, call.caller.person_id)
+    person.time_zone = args.time_zone
+    person.has_time_zone = True
     return Done()
 
 
@@ -104,6 +107,7 @@ def get_me(call: Call, args: NoInput) -> Profile:
             auditor="auditor" in caller.roles,
             department=db.get_one(Department, person.department_id).slug if person.department_id else None,
             time_zone=person.time_zone,
+            has_time_zone=person.has_time_zone,
             teams=_list_own_teams(db, caller),
             appointments=_list_recent_appointments(db, caller, call.now),
             granted=_list_granted_vaults(db, caller),

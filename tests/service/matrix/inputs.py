@@ -91,6 +91,8 @@ INPUTS = {
         "evidence": [world.create_event()],
     },
     "facts.get": lambda world, _: {"id": world.create_fact()},
+    "facts.correct": lambda world, _: {"id": world.create_fact(), "value": INPUT},
+    "memory.correct": lambda world, _: {"id": world.create_event(), "text": INPUT},
     "facts.end": lambda world, _: {"id": world.create_fact()},
     "facts.end:locked": lambda world, _: {"id": world.create_fact(locked=True)},
     "decisions.get": lambda world, _: {"id": world.create_item("decision")},

@@ -207,6 +207,7 @@ def test_a_person_looks_through_their_memory_settles_a_dispute_and_forgets(campu
     submit(page, "Remember", {"Something to remember": "Ada works on Atlas"})
     check_usable(page)
     page.get_by_role("link", name="Facts").click()
+    page.get_by_label("Replace it").check()
     submit(page, "Save", {"Subject": "Mia", "Predicate": "desk", "Value": "Larch"})
     agent("facts.set", subject="Mia", predicate="desk", value="Elm", evidence=[event])
     agent("context.get", prompt="Where is my desk?")
@@ -219,7 +220,7 @@ def test_a_person_looks_through_their_memory_settles_a_dispute_and_forgets(campu
 
     page.get_by_role("link", name="Graph").click()
     page.get_by_role("group").get_by_role("link", name="Atlas").locator("circle").click()
-    expect(page.get_by_text("Who works on it")).to_contain_text("Ada Okafor")
+    expect(page.get_by_role("link", name="Open its page in the wiki")).to_be_visible()
     check_usable(page)
     page.get_by_label("Other names, handles").fill("@lindy\n\nMia Berg")
     submit(page, "Save names")
