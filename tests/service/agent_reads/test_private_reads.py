@@ -105,6 +105,16 @@ def test_a_write_between_the_two_runs_of_a_read_does_not_pass_for_private_conten
     assert not trusted("me.get")["has_read_private"]
 
 
+def test_a_shared_hit_that_names_its_private_replacement_marks_a_token(campus):
+    desk = {"subject": "Ada Okafor", "predicate": "desk"}
+    campus.mia("facts.set", **desk, value="Larch", valid_from="2028-01-01T00:00:00Z")
+    campus.mia("facts.set", **desk, value=SECRET, private=True)
+    assert SECRET not in str(campus.mia.agent().search("Larch"))
+    trusted = campus.mia.agent(private=True)
+    assert SECRET in str(trusted.search("Larch", limit=1))
+    assert trusted("me.get")["has_read_private"]
+
+
 def test_a_shared_item_that_quotes_a_private_one_marks_a_token(campus):
     mia = campus.mia
     note(mia, "Send the tansy order.", days_ago=1, type="commitment")
