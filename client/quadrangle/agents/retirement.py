@@ -34,6 +34,7 @@ def retire(path: Path) -> list[str]:
     if spool.list_pending():
         connection.save(saved.state_folder / _RETIRED_FILE, saved.url, saved.token, saved.state_folder)
         notes.append(f"Some turns were not sent. They stay in {spool.folder} until you connect again.")
+        notes.append(f"So does the old token, in {saved.state_folder / _RETIRED_FILE}. Delete it to drop those turns.")
     return notes
 
 
