@@ -102,11 +102,7 @@ class MoveWriter:
         if not links and not moved.unaided:
             raise Refused(_MISSING_EVENT)
         new_fact = moved_rows.build_fact(self._call, moved)
-        # A value that stood beside others does so here too, and leaves its predicate as it is.
-        if not moved.many:
-            facts.check_cardinality_unchanged(self._db, new_fact)
-        many = None if moved.many else False
-        fact = facts.assert_fact(self._db, new_fact, [], many=many, sees_private=new_fact.private, adds=moved.many).fact
+        fact = facts.add_or_confirm(self._db, new_fact, evidence=[], sees_private=True).fact
         provenance.add_links(self._db, fact.store_id, "fact", fact.id, links)
         if fact is new_fact:
             privacy.inherit_evidence_privacy(self._db, fact)

@@ -130,6 +130,13 @@ def assert_fact(
         adds: Whether this one value stands beside the others, even if the predicate takes one value.
     """
     new_fact.many = _resolve_cardinality(db, new_fact, many, sees_private) or adds
+    return add_or_confirm(db, new_fact, evidence, sees_private=sees_private, make_private=make_private)
+
+
+def add_or_confirm(
+    db: TenantSession, new_fact: Fact, evidence: Sequence[Event], *, sees_private: bool, make_private: bool = False
+) -> Assertion:
+    """Assert a fact with the `many` that it has, whatever the predicate's other facts have."""
     with edit_timeline(db, new_fact) as stored_facts:
         visible = [fact for fact in stored_facts if sees_private or not fact.private]
         valid = [fact for fact in visible if _holds(fact, new_fact.valid_from, sees_private)]
@@ -202,11 +209,6 @@ def takes_many_values(db: TenantSession, fact: Fact, *, sees_private: bool) -> b
     if many is None and sees_private:
         return db.exec(query).first()
     return many
-
-
-def check_cardinality_unchanged(db: TenantSession, fact: Fact) -> None:
-    """Raise Conflict if a fact's `many` contradicts the stored facts that are as private as it is."""
-    check_same_cardinality(takes_many_values(db, fact, sees_private=False), fact.many)
 
 
 def check_same_cardinality(stored_many: bool | None, many: bool | None) -> None:

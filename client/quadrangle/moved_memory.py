@@ -53,6 +53,7 @@ class MemoryMover:
     def move(self) -> None:
         """Send everything. The server reads the events only at the end, once it has what was read before."""
         self._move_events()
+        self._keep_events_private()
         self._move_facts()
         for table, row_type in _ITEM_TYPES.items():
             self._move_quoting_rows(table, self._tables[table], row_type)
@@ -72,6 +73,12 @@ class MemoryMover:
                 new_ids = self._client.call_with_retry("moves.add_events", events=events)["ids"]
             self.new_ids.update(zip((row["id"] for row in batch), new_ids, strict=True))
             self.counts["events"] += len(batch)
+
+    def _keep_events_private(self) -> None:
+        """Mark again the events that were made private by themselves, so that sharing their session leaves them."""
+        ids = [self.new_ids[row["id"]] for row in self._tables["events"] if row.get("privacy_choice") == "private"]
+        for start in range(0, len(ids), _MAX_BATCH_ROWS):
+            self._client.call_with_retry("memory.make_private", ids=ids[start : start + _MAX_BATCH_ROWS])
 
     def _build_event(self, row: Row) -> Row:
         """Build the event for an exported row, replacing the ids of the events that it cites with their new ids."""

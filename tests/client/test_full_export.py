@@ -321,3 +321,21 @@ def test_an_export_of_the_first_release_keeps_its_evidence_and_is_read(campus, n
     [event] = new_account.listed("memory.list")
     assert [fact["evidence"] for fact in new_account.listed("facts.list")] == [[event["id"]]]
     assert find_decision(new_account, "Valkey")["extractor"] == "built-in"
+
+
+def test_a_turn_that_was_hidden_by_itself_stays_hidden_when_its_moved_meeting_is_shared(campus, new_account, export):
+    turn_ids = meet(campus.mia, "budget", *BUDGET_MEETING)
+    campus.mia("memory.make_private", ids=turn_ids[:1])
+    campus.mia("memory.make_private", session="budget")
+    load(new_account, export())
+    assert new_account("memory.share", session="budget") == {"changed": 2, "still_private": 1}
+
+
+def test_facts_move_whole_though_they_differ_in_how_many_values_their_predicate_takes(campus, new_account, export):
+    speaks = {"subject": "Ada Okafor", "predicate": "speaks"}
+    campus.mia("facts.set", **speaks, value="Igbo")
+    for language in ("Latin", "Welsh"):
+        campus.mia("facts.set", **speaks, value=language, many=True, private=True)
+    new_account("facts.set", **speaks, value="Danish", many=True)
+    load(new_account, export())
+    assert {fact["value"] for fact in new_account.listed("facts.list")} == {"Igbo", "Latin", "Welsh", "Danish"}
