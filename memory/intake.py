@@ -122,8 +122,9 @@ def announce_events(call: Call, rows: Sequence[log.EventRow], *, ends_call: bool
 
 
 def is_marked_private(event: NewEvent) -> bool:
-    """Return whether an event is private by its flag, or by a mark in its text or its `data`."""
-    return bool(event.private) or is_private(event.text) or has_private_field(event.data)
+    """Return whether an event is private by its flag, or by a mark in its text, its session's name or its `data`."""
+    has_mark = is_private(event.text) or is_private(event.session or "") or has_private_field(event.data)
+    return bool(event.private) or has_mark
 
 
 def _get_free_text_fields(event: NewEvent) -> dict[str, Any]:

@@ -213,6 +213,7 @@ def test_a_private_mark_counts_in_data_and_after_a_blank_line(campus):
     for data in ({"private": True}, {"Private": "yes"}, {"tags": "work, 1on1"}, {"meta": {"title": "Pay #private"}}):
         note(mia, "Marked", data=data)
     note(mia, marked_text)
+    note(mia, "Marked", session="Ada #1on1")
     mia("attachments.add", name="scan.md", content=base64.b64encode(marked_text.encode()).decode())
     mia("pages.put", vault="me", path="scan.md", content=marked_text)
     note(mia, "Open", data={"private": False, "tags": ["private-cloud"], "title": "A private cloud"})
