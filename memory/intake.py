@@ -14,6 +14,7 @@ from memory.redaction import redact_strings
 from memory.unread import EventsRecorded
 from policy.call import Call
 from policy.privacy import has_private_field, is_private
+from recall.models import MEETING_SOURCE
 
 _MAX_DATA_DEPTH = 32
 _MAX_LABEL_CHARACTERS = 500
@@ -118,7 +119,10 @@ def announce_events(call: Call, rows: Sequence[log.EventRow], *, ends_call: bool
     if rows:
         characters = sum(len(row.text) for row in rows)
         names_people = any(map(log.names_people, rows))
-        call.runtime.publish(EventsRecorded(call, [row.id for row in rows], characters, names_people, ends_call))
+        first_turns = {row.session: row.id for row in reversed(rows) if row.session and row.source == MEETING_SOURCE}
+        event_ids = [row.id for row in rows]
+        turn_ids = list(first_turns.values())
+        call.runtime.publish(EventsRecorded(call, event_ids, characters, names_people, ends_call, turn_ids))
 
 
 def is_marked_private(event: NewEvent) -> bool:

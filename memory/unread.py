@@ -21,6 +21,7 @@ HELD = "held"
 class EventsRecorded:
     """The domain event for new events, published in the call's transaction, with the total length of their text.
 
+    `meeting_turn_ids` has the first new turn of each meeting, unless the events have moved here from another server.
     `names_people` says whether any of the events has an actor or a list of people. `ends_call` says that the call
     has made all its other changes, so that a handler may write in steps.
     """
@@ -30,6 +31,7 @@ class EventsRecorded:
     characters: int
     names_people: bool
     ends_call: bool
+    meeting_turn_ids: Sequence[str] = ()
 
 
 def queue_events(db: TenantSession, event_ids: Sequence[str], now: datetime, reader: str = BUILT_IN_READER) -> None:

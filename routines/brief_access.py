@@ -13,12 +13,15 @@ from recall.citations import Source
 from recall.models import Passage
 from routines.briefs import list_cited_sources
 from routines.models import Brief
+from routines.sections import OWNER_ONLY_BRIEF
 from routines.source_tracing import PAGE
 from vaults import generated
 
 
 def may_read_brief(db: TenantSession, caller: Caller, brief: Brief) -> bool:
     """Return whether the caller may read all the stores, folders and private items that the brief drew on."""
+    if brief.routine == OWNER_ONLY_BRIEF and caller.kind != "human":
+        return False
     readable, _withheld = list_readable_stores(caller, None)
     readable_by_id = {store.id: store for store in readable}
     stores = []

@@ -131,7 +131,11 @@ def _number_parts(brief: Brief, content: BriefContent) -> dict[str, Line]:
         return part_id
 
     for section in content.sections:
-        stored_lines = [line.model_dump() | {"id": add_part([line])} for line in section.lines]
+        stored_lines = []
+        for line in section.lines:
+            stored_lines.append(line.model_dump() | {"id": add_part([line])})
+            if isinstance(line, Line) and line.reports_finished:
+                stored_lines[-1]["reports_finished"] = True
         heading_id = add_part(sources=list_heading_sources(section))
         brief.sections.append({"id": heading_id, "heading": section.heading, "lines": stored_lines})
     brief.summary = [statement.model_dump() for statement in content.summary]

@@ -1,6 +1,6 @@
 """What a routine is given: a way to call operations as its owner's agent, and the reads that many routines share."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from datetime import date, datetime, timedelta
 from functools import cached_property
 from typing import TypeVar
@@ -24,9 +24,11 @@ class RoutineContext(DelegateContext):
 
     Attributes:
         model_context: The context that reads what may be sent to the run's model. None if the run has no model.
+        arrived_turn_ids: For a debrief, the id of one turn of each meeting that it covers, the latest meeting first.
     """
 
     model_context: "RoutineContext | None" = None
+    arrived_turn_ids: Sequence[str] = ()
 
     def call_paged(
         self, operation: Operation[Fields, Listing[Item]], /, *_: Fields.args, **fields: Fields.kwargs

@@ -44,11 +44,7 @@ PERSONAL_ROUTINES = {
         schedule="5 7 * * 1-5",
         summary_instruction=load_prompt("meeting-prep"),
     ),
-    "meeting-debrief": RoutineDefinition(
-        title="Meeting debrief",
-        schedule="0 18 * * *",
-        summary_instruction=load_prompt("meeting-debrief"),
-    ),
+    "meeting-debrief": RoutineDefinition(title="Meeting debrief", schedule="0 18 * * *"),
     "evening-wrap": RoutineDefinition(
         title="Evening wrap",
         schedule="0 22 * * *",

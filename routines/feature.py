@@ -3,8 +3,9 @@
 from core.models import TableDataPolicy
 from llm.jobs import JobTypeListing
 from memory.provenance import SourcesLost, SourcesMadePrivate, SourcesShared
+from memory.unread import EventsRecorded
 from policy.feature import Feature, collect_operations
-from routines import learned_guidance, retraction, revocations, schedules
+from routines import arrivals, learned_guidance, retraction, revocations, schedules
 from routines.model_jobs import job_types
 from routines.models import Brief, GuidanceLine, MeetingArrival, Remark, Routine, Run
 from routines.operations import deliveries, drafting, guidance, inbox, jobs, management, mentions, moves, status, topics
@@ -26,6 +27,7 @@ FEATURE = Feature(
         TableDataPolicy(Brief, person_column="person_id", skip_export=True),
     ],
     event_handlers={
+        EventsRecorded: arrivals.note_arrivals,
         JobTypeListing: job_types.list_job_types,
         SourcesLost: retraction.retract_lost_sources,
         SourcesMadePrivate: retraction.hide_private_sources,
@@ -41,7 +43,7 @@ FEATURE = Feature(
         revocations.GuidanceDeletion: revocations.replay_guidance_deletion,
     },
     daily=[jobs.delete_old_runs],
-    due={jobs.plan_runs: schedules.needs_planning},
+    due={jobs.plan_runs: jobs.has_runs_to_plan},
     jobs={
         jobs.start_run: schedules.list_waiting_runs,
         deliveries.send_delivery: deliveries.list_due_deliveries,

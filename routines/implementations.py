@@ -5,12 +5,13 @@ from dataclasses import dataclass
 
 from recall.citations import CitedText
 from routines.built_in import (
-    daily,
     debrief,
     drafts,
+    evening,
     feed_digest,
     maintenance,
     meeting_prep,
+    morning,
     retrospective,
     reviews,
     signals,
@@ -37,10 +38,10 @@ class RoutineImplementation:
 
 
 _PERSONAL_IMPLEMENTATIONS = {
-    "morning-brief": RoutineImplementation(daily.write_morning_brief),
+    "morning-brief": RoutineImplementation(morning.write_morning_brief),
     "meeting-prep": RoutineImplementation(meeting_prep.prepare_meetings),
-    "meeting-debrief": RoutineImplementation(debrief.debrief_meetings, gather_material=debrief.quote_transcripts),
-    "evening-wrap": RoutineImplementation(daily.write_evening_wrap),
+    "meeting-debrief": RoutineImplementation(debrief.debrief_meetings),
+    "evening-wrap": RoutineImplementation(evening.write_evening_wrap),
     "draft-proposals": RoutineImplementation(drafts.draft_proposals),
     "consolidate": RoutineImplementation(maintenance.run_consolidation),
     "trend-signals": RoutineImplementation(signals.match_signals),

@@ -167,6 +167,7 @@ class MeetingArrival(TenantTable, table=True):
     """One write of a meeting's turns, known by the first of those turns.
 
     Attributes:
+        at: When the write counts as the meeting's last, if no other has followed.
         wait_until: Until when the debrief waits for the operator's model to read the meeting.
         run_id: The id of the run that debriefs the meeting, or None while the meeting waits for one.
     """

@@ -13,11 +13,12 @@ from llm.gateway import ModelClient, check_model_zone
 from policy.call import Call
 from policy.caller import Delegate
 from recall.citations import CitedText
-from routines import brief_sources
+from routines import arrivals, brief_sources
 from routines.brief_sources import BriefContent
 from routines.context import RoutineContext
 from routines.definitions import PERSONAL_ROUTINES, RoutineDefinition, get_definition
 from routines.implementations import RoutineImplementation, get_implementation
+from routines.model_jobs import concerns, themes
 from routines.models import Brief, Routine, Run
 from routines.sections import build_line, list_heading_sources, merge_lines
 
@@ -61,6 +62,8 @@ def execute_run(call: Call, routine: Routine, run: Run) -> Brief:
 
         if routine.person_id:
             catch_up(call, since=call.now - CATCH_UP_PERIOD)
+        if routine.name == arrivals.DEBRIEF:
+            context.arrived_turn_ids = _take_arrivals(call, run)
         implementation = get_implementation(routine)
         # Sections are added one by one, so that a failure keeps the earlier ones.
         for section in implementation.run(context):
@@ -86,6 +89,15 @@ def _build_delegate(call: Call, routine: Routine, definition: RoutineDefinition)
         return Delegate(call.caller.org_id, routine.team_id, routine.name, sees_private=False)
     delegate = Delegate.for_caller(call.caller, routine.name)
     return replace(delegate, sees_private=delegate.sees_private and definition.sees_private)
+
+
+def _take_arrivals(call: Call, run: Run) -> list[str]:
+    """Return a turn's id for each meeting that a debrief covers, and ask a model about the latest of the new ones."""
+    with call.write() as db:
+        db.lock(run.owner_id)
+        new_turn_ids = arrivals.take_new_meetings(db, call, run)
+        concerns.request_readings(db, new_turn_ids[: arrivals.MAX_SEPARATE_DEBRIEFS], call.now)
+        return new_turn_ids if run.tick else arrivals.list_recent_meetings(db, call, run)
 
 
 def _gather_material(model_context: RoutineContext, implementation: RoutineImplementation) -> list[CitedText]:
@@ -156,6 +168,9 @@ def _record_outcome(
         is_usable = problem is None or isinstance(problem, Unavailable)
         if brief.sections and is_usable and not stored_run.overtaken:
             brief_sources.save_brief(db, brief, links)
+
+        if stored_run.tick and brief.routine == themes.ROUTINE:
+            themes.request_themes(db, stored_run, call.now)
 
         has_news = bool(brief.sections) or problem is not None
         if stored_run.tick and has_news and db.get_one(Routine, run.routine_id).channel:

@@ -11,6 +11,8 @@ from recall.citations import CitedText, Source
 MAX_SECTION_LINES = 25
 MAX_HEADING_CHARS = 200
 MAX_LINE_CHARS = 700
+# The `routine` of the brief on a meeting's concerns and mood, which no agent and no channel gets.
+OWNER_ONLY_BRIEF = "meeting-concerns"
 
 
 class Section(Output):
@@ -24,10 +26,12 @@ class Line(CitedText):
     Attributes:
         uncited: What else the line draws on, such as the events that it counts, or the task that it names.
         private: Whether the line draws on something private that is no source, such as a private connector.
+        reports_finished: Whether the line reports finished work, and so stays in a brief that drops such work.
     """
 
     uncited: list[Source] = Field(default_factory=list, exclude=True)
     private: bool = Field(default=False, exclude=True)
+    reports_finished: bool = Field(default=False, exclude=True)
 
 
 class WrittenSection(Section):
@@ -52,7 +56,8 @@ def merge_lines(text: str, lines: Sequence[CitedText], sources: Iterable[Source]
         if isinstance(line, Line):
             uncited += line.uncited
             private = private or line.private
-    return build_line(text, sources, uncited, private=private)
+    reports_finished = any(isinstance(line, Line) and line.reports_finished for line in lines)
+    return build_line(text, sources, uncited, private=private).model_copy(update={"reports_finished": reports_finished})
 
 
 def list_heading_sources(section: Section) -> list[Source]:
@@ -87,12 +92,18 @@ def build_section(heading: str, lines: Sequence[CitedText], heading_sources: Ite
     """
     if not lines:
         return []
-    shown_lines = list(lines[:MAX_SECTION_LINES])
-    other_lines = lines[MAX_SECTION_LINES:]
+    heading = excerpt(heading, MAX_HEADING_CHARS)
+    shown_lines = limit_lines(lines, MAX_SECTION_LINES)
+    return [WrittenSection(heading=heading, lines=shown_lines, heading_sources=list(heading_sources))]
+
+
+def limit_lines(lines: Sequence[CitedText], max_lines: int) -> list[CitedText]:
+    """Return the first lines, followed by the count of the others if there are any."""
+    shown_lines = list(lines[:max_lines])
+    other_lines = lines[max_lines:]
     if other_lines:
         shown_lines.append(merge_lines(f"And {len(other_lines)} more.", other_lines))
-    heading = excerpt(heading, MAX_HEADING_CHARS)
-    return [WrittenSection(heading=heading, lines=shown_lines, heading_sources=list(heading_sources))]
+    return shown_lines
 
 
 def render_markdown(title: str, sections: Sequence[Section]) -> str:

@@ -237,6 +237,7 @@ class CommitmentsGetReply(TypedDict):
     revision: str
     evidence: list[Evidence]
     status: Literal["suggested", "open", "done", "lapsed", "dismissed"]
+    guess: bool
     owner: str | None
     mine: bool
     recipient: str | None
@@ -264,6 +265,7 @@ class CommitmentEntry(TypedDict):
     revision: str
     evidence: list[Evidence]
     status: Literal["suggested", "open", "done", "lapsed", "dismissed"]
+    guess: bool
     owner: str | None
     mine: bool
     recipient: str | None
@@ -307,6 +309,7 @@ class CommitmentsUpdateReply(TypedDict):
     revision: str
     evidence: list[Evidence]
     status: Literal["suggested", "open", "done", "lapsed", "dismissed"]
+    guess: bool
     owner: str | None
     mine: bool
     recipient: str | None

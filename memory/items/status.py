@@ -16,7 +16,7 @@ from policy.caller import Caller
 DecisionStatus = Literal["current", "replaced", "dismissed"]
 CommitmentStatus = Literal["suggested", "open", "done", "lapsed", "dismissed"]
 
-# A commitment that nobody has confirmed lapses when it is this far overdue or, without a due date, this old.
+# A commitment or a guess that nobody has confirmed lapses when it is this far overdue or, without a due date, this old.
 MAX_OVERDUE = timedelta(days=30)
 UNDATED_LIFETIME = timedelta(days=14)
 
@@ -47,8 +47,8 @@ def derive_commitment_status(caller: Caller, now: datetime) -> ColumnElement[str
         (_is_reported_done(caller), "done"),
         (col(Commitment.choice).is_not(None), col(Commitment.choice)),
         (get_replaced_by(caller, Commitment).is_not(None), "lapsed"),
-        (col(Commitment.tentative), "suggested"),
         (is_stale(now, caller.time_zone), "lapsed"),
+        (col(Commitment.tentative), "suggested"),
         else_="open",
     )
 

@@ -48,6 +48,7 @@ class CommitmentUpdate(ItemUpdate):
 
 class CommitmentEntry(ItemEntry):
     status: CommitmentStatus = Field(description="`suggested` is a guess, which is never overdue.")
+    guess: bool = Field(description="Whether this is a suggested commitment, or one that lapsed while it was.")
     owner: str | None
     mine: bool = Field(description="Whether you are the owner.")
     recipient: str | None
@@ -201,6 +202,7 @@ def build_commitment_entries(
         derived_fields = {
             "status": status,
             "revision": review.compute_revision(caller, commitment),
+            "guess": status == "suggested" or (status == "lapsed" and commitment.tentative and not commitment.choice),
             "mine": commitment.id in my_ids,
             "overdue": status == "open" and commitment.due is not None and commitment.due < today,
             "replaced_by": commitment.replaced_by if caller.sees_private else commitment.shared_replaced_by,

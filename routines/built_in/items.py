@@ -1,7 +1,7 @@
 """Reads the stored decisions and commitments, and formats them for briefs, each with its quote."""
 
 from collections.abc import Sequence
-from datetime import date
+from datetime import date, datetime
 
 from core.text import excerpt
 from memory.evidence import is_mere_repeat
@@ -16,7 +16,7 @@ MAX_ITEM_CHARS = 300
 MAX_QUOTE_CHARS = 240
 MIN_TERMS_OF_LONE_QUOTE = 2
 
-_COMMITMENT_LABELS = {"suggested": "A guess: ", "done": "Done: ", "lapsed": "Lapsed: "}
+_COMMITMENT_LABELS = {"suggested": "A guess: ", "done": "Done: ", "lapsed": "Promised, and since lapsed: "}
 
 
 def list_open_commitments(context: RoutineContext) -> list[CommitmentEntry]:
@@ -45,19 +45,37 @@ def cite_decision(decision: DecisionEntry, label: str = "") -> Line:
     return build_line(label + text, _cite_evidence(decision), uncited)
 
 
-def cite_commitment(commitment: CommitmentEntry, label: str = "") -> Line:
+def cite_dated_decision(context: RoutineContext, decision: DecisionEntry, label: str = "") -> Line:
+    """Return a line that says what was decided, and on which day."""
+    return cite_decision(decision, label=f"{label}{format_day(context.to_local_date(decision.at))}: ")
+
+
+def format_day(day: date) -> str:
+    """Return a day as a brief writes it, such as "11 March 2030"."""
+    return f"{day.day} {day:%B %Y}"
+
+
+def add_day(context: RoutineContext, title: str, moment: datetime) -> str:
+    """Return a meeting's title followed by its day, unless the title has that day already."""
+    day = context.to_local_date(moment)
+    return title if day.isoformat() in title else f"{title}, {format_day(day)}"
+
+
+def cite_commitment(commitment: CommitmentEntry, label: str = "", *, with_owner: bool = True) -> Line:
     """Return a line that says who committed to what. Only an open commitment is shown as due."""
     text = excerpt(commitment.text, MAX_ITEM_CHARS)
-    if commitment.owner and not text.startswith(commitment.owner):
+    if with_owner and commitment.owner and not text.startswith(commitment.owner):
         text = f"{commitment.owner}: {text}"
     if commitment.due and commitment.status == "open":
         text = f"{text.removesuffix('.')} (due {commitment.due:%A}, {commitment.due})"
-    text = _COMMITMENT_LABELS.get(commitment.status, label) + text + _format_quote(commitment)
+    status = "suggested" if commitment.guess else commitment.status
+    text = _COMMITMENT_LABELS.get(status, label) + text + _format_quote(commitment)
     uncited = [Source(origin="commitment", id=commitment.id)]
     if commitment.replaced_by and commitment.status == "lapsed":
         uncited.append(Source(origin="commitment", id=commitment.replaced_by))
     uncited += [Source(origin="event", id=evidence.event) for evidence in commitment.done_evidence]
-    return build_line(text, _cite_evidence(commitment), uncited)
+    line = build_line(text, _cite_evidence(commitment), uncited)
+    return line.model_copy(update={"reports_finished": commitment.status not in ("open", "suggested")})
 
 
 def _format_quote(item: ItemEntry) -> str:
@@ -65,7 +83,7 @@ def _format_quote(item: ItemEntry) -> str:
     if not item.evidence:
         return ""
     quote = item.evidence[0].quote
-    if is_mere_repeat(quote, item.text):
+    if is_mere_repeat(quote, item.text) or quote in excerpt(item.text, MAX_ITEM_CHARS):
         return ""
     # A bare answer, such as "Yes, I will", needs the words that it answers. Those come first if the times are equal.
     quote_count = 2 if len(content_terms(quote)) < MIN_TERMS_OF_LONE_QUOTE else 1

@@ -1,33 +1,50 @@
-"""Reads today's appointments and recent meetings' transcripts from the event log, for the routines that need them."""
+"""Reads appointments and meetings' transcripts from the event log, for the routines that need them."""
 
-from datetime import timedelta
+from collections.abc import Iterable
+from datetime import datetime, timedelta
 
 from core.text import excerpt
 from memory.log import get_data_field
-from memory.operations.events import StoredEvent
+from memory.operations.events import StoredEvent, list_events
+from recall import dates
 from routines.context import RoutineContext
 
 MEETING_SOURCE = "transcript"
 MAX_MEETINGS = 20
 MAX_LISTED_PEOPLE = 8
 MAX_SUBJECT_CHARS = 150
+MAX_APPOINTMENT_LENGTH = timedelta(days=366)
 # A transcript that is dated by its file has turns that lie a little in the future.
 TRANSCRIPT_LOOKAHEAD = timedelta(hours=6)
-# A meeting of the last day may have begun before that day. A much longer window would take in last week's meeting of
-# the same name.
-TRANSCRIPT_WINDOW_DAYS = 1.25
+MAX_START_DIFFERENCE = timedelta(minutes=15)
+
+_HALF_DAY = timedelta(hours=12)
 
 
 def list_appointments(context: RoutineContext) -> list[StoredEvent]:
-    """Return today's calendar events, without those that were cancelled or moved."""
+    """Return the appointments that the owner has at any time today, including those that began on an earlier day."""
+    day_start, day_end = dates.day_to_span(context.today, context.time_zone)
+    since = day_start - MAX_APPOINTMENT_LENGTH
+    entries = list(context.call_paged(list_events, since=since, until=day_end, source="calendar", newest_first=True))
     appointments = []
-    cancelled_keys = set()
-    for event in context.list_todays_events(source="calendar"):
-        if event.type == "cancellation":
-            cancelled_keys.add(str(get_data_field(event, "cancels")))
+    for appointment in _keep_attended(entries[::-1]):
+        end = _read_end(appointment)
+        if end and get_data_field(appointment, "all_day"):
+            # Its midnights may be those of another time zone, so a day counts if the appointment covers its noon.
+            is_today = appointment.at <= day_start + _HALF_DAY < end
         else:
-            appointments.append(event)
-    return [appointment for appointment in appointments if appointment.key not in cancelled_keys]
+            is_today = appointment.at >= day_start or (end is not None and end > day_start)
+        if is_today:
+            appointments.append(appointment)
+    return appointments
+
+
+def find_appointment_at(context: RoutineContext, start: datetime) -> StoredEvent | None:
+    """Return the owner's appointment that began at about this time, unless there is none or more than one."""
+    since = start - MAX_START_DIFFERENCE
+    entries = context.call_paged(list_events, since=since, until=start + MAX_START_DIFFERENCE, source="calendar")
+    appointments = [entry for entry in _keep_attended(entries) if not get_data_field(entry, "all_day")]
+    return appointments[0] if len(appointments) == 1 else None
 
 
 def get_subject(appointment: StoredEvent) -> str:
@@ -37,21 +54,35 @@ def get_subject(appointment: StoredEvent) -> str:
 
 
 def format_appointment(context: RoutineContext, appointment: StoredEvent) -> str:
-    """Return an appointment's time and subject, such as "14:00: VPN review"."""
-    start = "All day" if get_data_field(appointment, "all_day") else context.format_time(appointment.at)
-    return f"{start}: {get_subject(appointment)}"
+    """Return an appointment's time today and its subject, such as "14:00: VPN review" or "Until 12:00: Retreat"."""
+    end = _read_end(appointment)
+    is_all_day = get_data_field(appointment, "all_day")
+    time = "All day"
+    if not is_all_day and context.to_local_date(appointment.at) == context.today:
+        time = context.format_time(appointment.at)
+    elif not is_all_day and end and context.to_local_date(end) == context.today:
+        time = f"Until {context.format_time(end)}"
+    return f"{time}: {get_subject(appointment)}"
 
 
-def list_turns(context: RoutineContext, session: str) -> list[StoredEvent]:
-    """Return the turns of a meeting of the last day, in order."""
-    return context.list_recent_events(
-        TRANSCRIPT_WINDOW_DAYS, ahead=TRANSCRIPT_LOOKAHEAD, source=MEETING_SOURCE, session=session
-    )
+def _keep_attended(entries: Iterable[StoredEvent]) -> list[StoredEvent]:
+    """Return the appointments among calendar events, without those that were cancelled, moved or declined."""
+    appointments = []
+    cancelled_keys = set()
+    for entry in entries:
+        if entry.type == "cancellation":
+            cancelled_keys.add(str(get_data_field(entry, "cancels")))
+        elif get_data_field(entry, "declined") is not True:
+            appointments.append(entry)
+    return [appointment for appointment in appointments if appointment.key not in cancelled_keys]
 
 
-def list_recent_meetings(context: RoutineContext) -> list[list[StoredEvent]]:
-    """Return the turns of each meeting of the last day, capped at the latest 20 meetings."""
-    recent_turns = context.list_recent_events(days=1, ahead=TRANSCRIPT_LOOKAHEAD, source=MEETING_SOURCE)
-    sessions = [turn.session for turn in recent_turns if turn.session]
-    distinct_sessions = list(dict.fromkeys(sessions))
-    return [list_turns(context, session) for session in distinct_sessions[-MAX_MEETINGS:]]
+def _read_end(appointment: StoredEvent) -> datetime | None:
+    """Return when an appointment ends, or None if its data has no time with an offset that is after its start."""
+    try:
+        end = datetime.fromisoformat(str(get_data_field(appointment, "end")))
+    except ValueError:
+        return None
+    if end.tzinfo is None or end <= appointment.at:
+        return None
+    return min(end, appointment.at + MAX_APPOINTMENT_LENGTH)

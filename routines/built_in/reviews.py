@@ -8,6 +8,7 @@ from core.errors import NotFound
 from core.text import excerpt
 from proposals.operations.reading import ProposalEntry, list_proposals
 from routines.context import RoutineContext
+from routines.screen import Group
 from routines.sections import Line, Section, build_section, cite_proposal
 from tenancy.directory.operations.me import MyTeam
 from vaults.operations.pages import get_page
@@ -15,6 +16,12 @@ from vaults.operations.pages import get_page
 
 def write_review_reminder(context: RoutineContext) -> Iterator[Section]:
     """Yield the proposals that await the owner's review, the owner's drafts, and news of the owner's proposals."""
+    for group in group_proposals(context):
+        yield from build_section(group.heading, group.lines)
+
+
+def group_proposals(context: RoutineContext) -> tuple[Group, Group, Group]:
+    """Return the lines for the owner's reviews, for the owner's drafts, and for news of the owner's proposals."""
     answered: list[ProposalEntry] = []
     review_lines = []
     draft_lines = []
@@ -26,9 +33,11 @@ def write_review_reminder(context: RoutineContext) -> Iterator[Section]:
         for draft in context.call_paged(list_proposals, team=team.team, unsubmitted=True):
             draft_lines.append(_cite_waiting_proposal(context, draft, label=draft.team))
 
-    yield from build_section("Waiting for your review", review_lines)
-    yield from build_section("Your drafts", draft_lines)
-    yield from build_section("Your proposals", _cite_new_responses(context, answered))
+    return (
+        Group("Waiting for your review", review_lines),
+        Group("Your drafts", draft_lines),
+        Group("Your proposals", _cite_new_responses(context, answered)),
+    )
 
 
 def write_team_review_reminder(context: RoutineContext) -> Iterator[Section]:

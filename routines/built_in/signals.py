@@ -19,7 +19,6 @@ from recall.operations.similarity import find_closest_labels
 from recall.terms import content_terms
 from routines.built_in.meetings import MEETING_SOURCE
 from routines.built_in.spellings import Spellings
-from routines.built_in.weekly import TROUBLE_WORDS
 from routines.context import RoutineContext
 from routines.operations.topics import MatchedRemark, match_remarks
 from routines.sections import Section, build_section, cite_events
@@ -31,6 +30,12 @@ MAX_QUOTE_CHARS = 140
 
 # How the label that is compared by meaning starts, for each kind of topic. A vendor is matched only by its name.
 _LABEL_PREFIXES = {"pain_point": "Trouble with", "use_case": "Using AI for"}
+_TROUBLE_WORDS = re.compile(
+    r"\b(?:again|broke\w*|crash\w*|disconnect\w*|down|drop\w*|error\w*|fail\w*|flaky|hangs?|hung|jam\w*|lost|outage"
+    r"|problem\w*|slow\w*|stuck|tim\w+ ?out|trouble|unable|unreachable|cannot|(?:can|couldn|won)['\u2019]t"
+    r"|not working)\b",
+    re.IGNORECASE,
+)
 _COMPLAINT_WORDS = re.compile(
     r"\b(?:annoy\w*|confus\w*|frustrat\w*|nightmare|painful|tedious|waste\w*|forever|ages|too (?:many|long|much)"
     r"|still (?:waiting|no\w*)|keeps?|reject\w*|impossible|(?:doesn|didn|isn|hasn|haven)['\u2019]t|out of)\b",
@@ -142,7 +147,7 @@ def _has_cue_for(event: StoredEvent, topic: TopicEntry) -> bool:
     """
     text = event.text[:MAX_SCANNED_CHARS]
     if topic.kind == "pain_point":
-        return bool(TROUBLE_WORDS.search(text) or _COMPLAINT_WORDS.search(text))
+        return bool(_TROUBLE_WORDS.search(text) or _COMPLAINT_WORDS.search(text))
     if topic.kind == "vendor":
         return bool(_PURCHASING_WORDS.search(text))
     return event.type == "prompt" or bool(_AI_WORDS.search(text))

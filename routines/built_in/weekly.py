@@ -1,240 +1,100 @@
-"""The routine that reports which topics recurred in the last week, and which grew or faded against the week before."""
+"""The routine that groups the week's problems into themes, and says what was decided and what slipped."""
 
-import re
-from collections.abc import Iterator
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Sequence
 from datetime import date, timedelta
-from typing import NamedTuple
 
+from aggregation.operations.catalogue import list_topics
 from core.text import excerpt
-from memory.log import SENTENCE_END, get_data_field
-from memory.operations.events import StoredEvent
+from memory.operations.decisions import DecisionEntry, list_decisions
 from recall.citations import CitedText
-from recall.names import find_mentions
 from recall.terms import content_terms
+from routines.built_in import items, problems
+from routines.built_in.problems import Report, Theme
+from routines.built_in.spellings import Spellings
 from routines.context import RoutineContext
-from routines.sections import Section, build_line, build_section, to_event_sources
+from routines.sections import Section, build_section, cite_events, limit_lines, to_event_sources
 
-DAYS_PER_WEEK = 7
-MAX_TOPICS = 8
-MIN_RECURRING_DAYS = 3
-MIN_PROBLEM_MENTIONS = 2
-# A topic grew or faded if one week has at least this many mentions, and this many times the other week's.
-MIN_TREND_MENTIONS = 3
-MIN_TREND_FACTOR = 2
+WEEK = timedelta(days=7)
+# A problem that came up once this week is a theme if it also came up in the weeks before.
+HISTORY_DAYS = 28
+MAX_THEMES = 5
 MAX_QUOTES = 3
-MAX_QUOTE_CHARS = 140
-MAX_TREND_CITATIONS = 3
-MAX_SCANNED_CHARS = 2000
-EVENT_OPENING_CHARS = 500
-
-TROUBLE_WORDS = re.compile(
-    r"\b(?:again|broke\w*|crash\w*|disconnect\w*|down|drop\w*|error\w*|fail\w*|flaky|hangs?|hung|jam\w*|lost|outage"
-    r"|problem\w*|slow\w*|stuck|tim\w+ ?out|trouble|unable|unreachable|cannot|(?:can|couldn|won)['\u2019]t"
-    r"|not working)\b",
-    re.IGNORECASE,
-)
-_WORD_OF_THREE_LETTERS_OR_MORE = re.compile(r"[^\W\d_]{3,}")
-# Terms that reports of trouble have, whatever the trouble is with.
-_GENERIC_TERMS = set(
-    content_terms(
-        "after afternoon all also another any because before but call could day during get go got just keep kept like "
-        "more morning need no not now once one only out over people report said same second some someone still team "
-        "than then there think third time today too twice two up user very week while work yesterday"
-    )
-)
-
-
-class _Mention(NamedTuple):
-    """An event that mentions a topic, and the first of its sentences that does."""
-
-    event: StoredEvent
-    sentence: str
-
-    @property
-    def reports_trouble(self) -> bool:
-        """Whether the sentence has a word for trouble."""
-        return TROUBLE_WORDS.search(self.sentence) is not None
-
-
-@dataclass
-class _Topic:
-    """A name or a word that one week's events mention.
-
-    Attributes:
-        is_proper_name: Whether the topic came up as a name, such as "Kafka", and not only as a word, such as "printer".
-        mentions: One mention for each event, by the event's id, oldest first.
-    """
-
-    name: str
-    is_proper_name: bool = False
-    mentions: dict[str, _Mention] = field(default_factory=dict)
+MAX_QUOTE_CHARS = 200
+MAX_RESPONSES = 2
+MAX_OTHER_LINES = 5
 
 
 def write_weekly_synthesis(context: RoutineContext) -> Iterator[Section]:
-    """Yield the problems and other topics that recurred this week, and the names that grew or faded."""
-    this_weeks_events, last_weeks_events = _list_events_by_week(context)
-    this_week = _collect_topics(this_weeks_events)
-    last_week = _collect_topics(last_weeks_events)
+    """Yield a section for each of the week's themes, and then its other decisions and the owner's overdue work."""
+    week_start = context.now - WEEK
+    decisions = list(context.call_paged(list_decisions, status="current", since=week_start, newest_first=True))
+    commitments = items.list_open_commitments(context)
+    for theme in _find_themes(context)[:MAX_THEMES]:
+        terms = set(content_terms(theme.name))
+        responses = [decision for decision in decisions if _is_response(decision, theme)][:MAX_RESPONSES]
+        lines = _cite_reports(context, theme.reports)
+        lines += [items.cite_decision(decision, label="Decided: ") for decision in responses]
+        decisions = [decision for decision in decisions if decision not in responses]
+        open_work = [commitment for commitment in commitments if terms <= set(content_terms(commitment.text))]
+        lines += [items.cite_commitment(commitment, label="Open: ") for commitment in open_work[:MAX_RESPONSES]]
+        heading_sources = to_event_sources(report.event.id for report in theme.reports)
+        yield from build_section(_write_heading(context, theme), lines, heading_sources)
 
-    recurring_topics = _find_recurring_topics(context, this_week)
-    problem_lines = []
-    other_lines = []
-    for topic in recurring_topics:
-        if _is_problem(topic):
-            problem_lines.append(_cite_recurrence(context, topic))
-        else:
-            other_lines.append(_cite_recurrence(context, topic))
-    yield from build_section("Systemic problems", problem_lines)
-    yield from build_section("Also recurred", other_lines)
-
-    reported_names = {topic.name for topic in recurring_topics}
-    for heading, busier_week, quieter_week in (("Grew", this_week, last_week), ("Faded", last_week, this_week)):
-        trend_lines = []
-        for key in _find_trending_keys(busier_week, quieter_week):
-            topic = busier_week[key]
-            if topic.name not in reported_names:
-                trend_lines.append(_cite_trend(topic, this_week.get(key), last_week.get(key)))
-        yield from build_section(heading, trend_lines)
+    decision_lines = [items.cite_decision(decision) for decision in decisions]
+    yield from build_section("Decided this week", limit_lines(decision_lines, MAX_OTHER_LINES))
+    late_lines = [items.cite_commitment(each) for each in commitments if each.mine and each.overdue]
+    yield from build_section("Slipped", limit_lines(late_lines, MAX_OTHER_LINES))
 
 
-def _list_events_by_week(context: RoutineContext) -> tuple[list[StoredEvent], list[StoredEvent]]:
-    """Return the counted events of the last seven days, and those of the seven days before."""
-    week_start = context.now - timedelta(days=DAYS_PER_WEEK)
-    this_weeks_events = []
-    last_weeks_events = []
-    for event in context.list_recent_events(2 * DAYS_PER_WEEK):
-        if not _is_counted(event):
-            continue
-        if event.at >= week_start:
-            this_weeks_events.append(event)
-        else:
-            last_weeks_events.append(event)
-    return this_weeks_events, last_weeks_events
+def quote_problems(context: RoutineContext) -> list[CitedText]:
+    """Return a line for each of the week's reports of trouble, newest first, for a model to group by meaning."""
+    return [_cite_report(context, report) for report in reversed(_list_reports(context, WEEK.days))]
 
 
-def _is_counted(event: StoredEvent) -> bool:
-    """Return whether an event's mentions count. A reply, a heading or an event that quotes another counts one twice."""
-    return event.type not in ("reply", "heading") and event.source != "calendar" and not get_data_field(event, "quotes")
+def _list_reports(context: RoutineContext, days: int) -> list[Report]:
+    """Return the last days' reports of trouble, oldest first. A sentence that minutes carry over counts once."""
+    reports: dict[tuple[str, date | None], Report] = {}
+    for event in context.list_recent_events(days):
+        day = context.to_local_date(event.at)
+        for sentence in problems.find_trouble(event):
+            report = Report(event, sentence, occasion=f"{day} {event.session or ''}")
+            reports.setdefault((sentence, None if event.session else day), report)
+    return list(reports.values())
 
 
-def _collect_topics(events: list[StoredEvent]) -> dict[str, _Topic]:
-    """Return the topics that events mention, keyed by their content terms. Speakers' names are not topics."""
-    ignored_terms = set(_GENERIC_TERMS)
-    for event in events:
-        ignored_terms.update(content_terms(event.actor or ""))
-
-    topics: dict[str, _Topic] = {}
-    for event in events:
-        for sentence in SENTENCE_END.split(event.text[:MAX_SCANNED_CHARS]):
-            proper_names = _find_proper_names(sentence)
-            for name in _find_words_near_trouble(sentence) + proper_names:
-                terms = content_terms(name)
-                if ignored_terms.issuperset(terms):
-                    continue
-                topic = topics.setdefault(" ".join(terms), _Topic(name))
-                if name in proper_names:
-                    topic.name = name
-                    topic.is_proper_name = True
-                topic.mentions.setdefault(event.id, _Mention(event, sentence))
-    return topics
+def _find_themes(context: RoutineContext) -> list[Theme]:
+    """Return the themes of the last four weeks that came up in this one."""
+    known_troubles = {}
+    for topic in context.call_paged(list_topics):
+        if topic.kind == "pain_point":
+            known_troubles[topic.topic] = Spellings([topic.topic, *topic.aliases])
+    themes = problems.group_into_themes(_list_reports(context, HISTORY_DAYS), known_troubles)
+    return [theme for theme in themes if theme.reports[-1].event.at >= context.now - WEEK]
 
 
-def _find_proper_names(sentence: str) -> list[str]:
-    """Return the names in a sentence, without people and without a word that is capitalized only as the first."""
-    names = []
-    for mention in find_mentions(sentence):
-        if mention.kind != "person" and mention.role != "opening":
-            names.append(mention.name)
-    return names
+def _is_response(decision: DecisionEntry, theme: Theme) -> bool:
+    """Return whether a decision names a theme's subject."""
+    return set(content_terms(theme.name)) <= set(content_terms(decision.text))
 
 
-def _find_words_near_trouble(sentence: str) -> list[str]:
-    """Return the other words of a sentence that reports trouble. A word like "printer" is a topic only there."""
-    if not TROUBLE_WORDS.search(sentence):
-        return []
-    return _WORD_OF_THREE_LETTERS_OR_MORE.findall(TROUBLE_WORDS.sub(" ", sentence))
+def _write_heading(context: RoutineContext, theme: Theme) -> str:
+    """Return a heading such as "Trouble with VPN: 3 reports this week, and 2 in the three weeks before"."""
+    recent_count = sum(report.event.at >= context.now - WEEK for report in theme.reports)
+    earlier_count = len(theme.reports) - recent_count
+    heading = f"Trouble with {theme.name}: {recent_count} {'report' if recent_count == 1 else 'reports'} this week"
+    return f"{heading}, and {earlier_count} in the three weeks before" if earlier_count else heading
 
 
-def _find_recurring_topics(context: RoutineContext, topics: dict[str, _Topic]) -> list[_Topic]:
-    """Return the topics that came up on at least three days, the most frequent first.
-
-    Words that come up in the same events are one topic, so only the best ranked of them is returned.
-    """
-
-    def rank(topic: _Topic) -> tuple[int, bool, int]:
-        """Order topics by their number of days, then names before words, then by their number of mentions."""
-        return len(_pick_daily_mentions(context, topic)), topic.is_proper_name, len(topic.mentions)
-
-    recurring_topics = []
-    covered_event_ids: set[str] = set()
-    for topic in sorted(topics.values(), key=rank, reverse=True):
-        day_count = len(_pick_daily_mentions(context, topic))
-        is_mostly_covered = len(covered_event_ids.intersection(topic.mentions)) > len(topic.mentions) / 2
-        if day_count >= MIN_RECURRING_DAYS and not is_mostly_covered:
-            recurring_topics.append(topic)
-            covered_event_ids.update(topic.mentions)
-    return recurring_topics[:MAX_TOPICS]
+def _cite_reports(context: RoutineContext, reports: Sequence[Report]) -> list[CitedText]:
+    """Return a line for the first report of each of the latest occasions."""
+    first_reports: dict[str, Report] = {}
+    for report in reports:
+        first_reports.setdefault(report.occasion, report)
+    return [_cite_report(context, report) for report in list(first_reports.values())[-MAX_QUOTES:]]
 
 
-def _pick_daily_mentions(context: RoutineContext, topic: _Topic) -> dict[date, _Mention]:
-    """Return one mention for each day, in order: the day's last report of trouble, or else its last mention."""
-    mentions_by_day: dict[date, _Mention] = {}
-    for mention in topic.mentions.values():
-        day = context.to_local_date(mention.event.at)
-        earlier = mentions_by_day.get(day)
-        if earlier is None or mention.reports_trouble or not earlier.reports_trouble:
-            mentions_by_day[day] = mention
-    return dict(sorted(mentions_by_day.items()))
-
-
-def _is_problem(topic: _Topic) -> bool:
-    """Return whether at least two of a topic's events report trouble, in their opening or where they mention it."""
-    trouble_count = 0
-    for event, sentence in topic.mentions.values():
-        if TROUBLE_WORDS.search(event.text[:EVENT_OPENING_CHARS] + sentence):
-            trouble_count += 1
-    return trouble_count >= MIN_PROBLEM_MENTIONS
-
-
-def _cite_recurrence(context: RoutineContext, topic: _Topic) -> CitedText:
-    """Return a line with the weekdays on which a topic came up, and three quotes, preferably reports of trouble."""
-    mentions_by_day = _pick_daily_mentions(context, topic)
-    trouble_days_last = sorted(mentions_by_day, key=lambda day: mentions_by_day[day].reports_trouble)
-    quoted_days = trouble_days_last[-MAX_QUOTES:]
-    weekdays = []
-    quotes = []
-    event_ids = []
-    for day, mention in mentions_by_day.items():
-        weekdays.append(f"{day:%A}")
-        event_ids.append(mention.event.id)
-        if day in quoted_days:
-            quotes.append(f"“{excerpt(mention.sentence, MAX_QUOTE_CHARS)}”")
-    weekday_list = f"{', '.join(weekdays[:-1])} and {weekdays[-1]}"
-    text = f"{topic.name} came up on {weekday_list}: {' '.join(quotes)}"
-    return build_line(text, to_event_sources(event_ids), uncited=to_event_sources(topic.mentions))
-
-
-def _find_trending_keys(busier_week: dict[str, _Topic], quieter_week: dict[str, _Topic]) -> list[str]:
-    """Return the keys of the names that one week mentions far more than the other, the most mentioned first."""
-    keys = []
-    for key in sorted(busier_week):
-        threshold = max(MIN_TREND_MENTIONS, MIN_TREND_FACTOR * _count_mentions(quieter_week, key))
-        if busier_week[key].is_proper_name and _count_mentions(busier_week, key) >= threshold:
-            keys.append(key)
-    keys.sort(key=lambda key: _count_mentions(busier_week, key), reverse=True)
-    return keys[:MAX_TOPICS]
-
-
-def _count_mentions(topics: dict[str, _Topic], key: str) -> int:
-    """Return the number of events that mention a topic in one week."""
-    return len(topics[key].mentions) if key in topics else 0
-
-
-def _cite_trend(topic: _Topic, this_week: _Topic | None, last_week: _Topic | None) -> CitedText:
-    """Return a line that compares a topic's mentions in the two weeks, and cites the topic's latest events."""
-    this_weeks_ids = list(this_week.mentions) if this_week else []
-    last_weeks_ids = list(last_week.mentions) if last_week else []
-    text = f"{topic.name}: {len(this_weeks_ids)} mentions, from {len(last_weeks_ids)}"
-    latest_events = to_event_sources(list(topic.mentions)[-MAX_TREND_CITATIONS:])
-    return build_line(text, latest_events, uncited=to_event_sources([*this_weeks_ids, *last_weeks_ids]))
+def _cite_report(context: RoutineContext, report: Report) -> CitedText:
+    """Return a line with a report's day, its words and its speaker."""
+    day = context.to_local_date(report.event.at)
+    text = f"{day:%A} {day.day} {day:%B}: “{excerpt(report.sentence, MAX_QUOTE_CHARS)}”"
+    return cite_events(f"{text} ({report.event.actor})" if report.event.actor else text, report.event.id)

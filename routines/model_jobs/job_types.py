@@ -2,10 +2,9 @@
 
 from llm.jobs import JobTypeListing
 from routines.drafting import revise_job
-from routines.model_jobs import topics
+from routines.model_jobs import concerns, themes, topics
 
 
 def list_job_types(listing: JobTypeListing) -> None:
     """Add the routines' job types to a listing."""
-    listing.types.append(topics.JOB_TYPE)
-    listing.types.append(revise_job.JOB_TYPE)
+    listing.types.extend([concerns.JOB_TYPE, revise_job.JOB_TYPE, themes.JOB_TYPE, topics.JOB_TYPE])

@@ -15,6 +15,7 @@ from policy.operation import operation
 from policy.resources import own_store_or_team
 from routines.brief_access import may_read_brief
 from routines.briefs import RenderedBrief, render_brief
+from routines.finished_lines import drop_finished_lines
 from routines.models import Brief
 from routines.operations.schemas import OwnerPageRequest
 
@@ -57,7 +58,7 @@ def list_briefs(call: Call, args: OwnerPageRequest) -> Listing[BriefEntry]:
         entries = []
         for brief in briefs:
             if may_read_brief(db, call.caller, brief):
-                entries.append(_build_entry(brief))
+                entries.append(_build_entry(drop_finished_lines(db, call, brief)))
     return Listing(items=entries, next=next_cursor)
 
 
@@ -77,4 +78,4 @@ def get_brief(call: Call, args: OneBrief) -> BriefEntry:
         brief = db.get(Brief, args.id)
         if brief is None or not may_read_brief(db, call.caller, brief):
             raise NotFound("brief")
-    return _build_entry(brief)
+        return _build_entry(drop_finished_lines(db, call, brief))

@@ -1,9 +1,10 @@
 """The operations that the worker calls to queue scheduled runs, perform them and delete old ones."""
 
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 from sqlmodel import col, delete, select
 
+from core.database import TenantSession
 from core.errors import Problem
 from core.schemas import ById, Done, ForOwnerOrTeam, NoInput
 from llm.models import ModelCall
@@ -11,8 +12,8 @@ from policy.call import Call
 from policy.caller import Delegate
 from policy.operation import operation
 from policy.resources import administration, own_store_or_team
-from routines import brief_sources, remarks, runner, schedules
-from routines.models import Brief, GuidanceLine, Routine, Run
+from routines import arrivals, brief_sources, remarks, runner, schedules
+from routines.models import Brief, GuidanceLine, MeetingArrival, Routine, Run
 from tenancy.directory.roster import find_team_slug
 
 RETENTION_PERIOD = timedelta(days=30)
@@ -22,10 +23,16 @@ class QueuedRun(ById, ForOwnerOrTeam):
     pass
 
 
+def has_runs_to_plan(db: TenantSession, now: datetime) -> bool:
+    """Return whether `plan_runs` has anything to do."""
+    return schedules.needs_planning(db, now) or arrivals.has_due_debrief(db, now)
+
+
 @operation("routines.plan", NoInput, "server.operate", administration, writes=True, only="operator")
 def plan_runs(call: Call, args: NoInput) -> Done:
-    """Queue a run for each routine that is due."""
+    """Queue a run for each routine that is due, and for each person whose new meetings await their debrief."""
     schedules.queue_due_runs(call.transaction(), call.now)
+    arrivals.queue_debriefs(call.transaction(), call.now)
     return Done()
 
 
@@ -86,5 +93,6 @@ def delete_old_runs(call: Call, args: NoInput) -> Done:
                 brief_sources.delete_briefs(db, col(Brief.id).in_(run_ids))
                 db.exec(delete(Run).where(col(Run.id).in_(run_ids)))
         db.delete_in_steps(GuidanceLine, col(GuidanceLine.text).is_(None), col(GuidanceLine.at) < cutoff)
+        db.delete_in_steps(MeetingArrival, col(MeetingArrival.at) < cutoff)
         db.delete_in_steps(ModelCall, col(ModelCall.at) < cutoff)
     return Done()

@@ -1,5 +1,6 @@
 """The Today page and the Inbox: a person's briefs, their tasks, and whatever else needs their attention."""
 
+from collections import defaultdict
 from datetime import timedelta
 
 from fastapi import APIRouter, Response
@@ -9,7 +10,9 @@ from connectors.operations.management import list_connectors
 from memory.operations.commitments import list_commitments
 from routines.operations.inbox import BriefEntry, list_briefs
 from routines.operations.status import list_routines
+from routines.sections import OWNER_ONLY_BRIEF
 from service.web.forms import unvalidated
+from service.web.item_cards import render_with_items
 from service.web.request_context import Context, RequestContext
 from service.web.review import list_proposals_in_my_teams
 from tasks.entries import TaskEntry
@@ -19,6 +22,9 @@ from vaults.operations.refusals import list_refusals
 router = APIRouter()
 
 _MAX_BRIEF_AGE = timedelta(hours=24)
+_ROUTINES_ON_MEETINGS = ("meeting-debrief", OWNER_ONLY_BRIEF)
+_FIRST_ROUTINES = ("morning-brief", "meeting-prep", *_ROUTINES_ON_MEETINGS)
+_MAX_BRIEFS_ON_MEETINGS = 3
 _BRIEFS_PER_PAGE = 20
 _MAX_COMMITMENTS_SHOWN = 5
 
@@ -52,8 +58,10 @@ def _render_today(context: RequestContext) -> Response:
     routines = context.call(list_routines).items
     tasks = _list_unfinished_tasks(context)
     open_proposals = list_proposals_in_my_teams(context, only_open=True)
-    return context.render(
+    return render_with_items(
+        context,
         "today.html",
+        [],
         briefs=briefs,
         tasks=tasks,
         owed=context.call(list_commitments, party="mine", status="open", by_due=True, limit=_MAX_COMMITMENTS_SHOWN),
@@ -68,13 +76,19 @@ def _render_today(context: RequestContext) -> Response:
 
 
 def _list_latest_briefs(context: RequestContext) -> list[BriefEntry]:
-    """Return each routine's newest brief of the last 24 hours, with the morning brief first."""
+    """Return the last 24 hours' briefs, the day's plans first: each routine's newest, and a few on meetings."""
     cutoff = context.runtime.clock() - _MAX_BRIEF_AGE
-    latest_by_routine: dict[str, BriefEntry] = {}
+    briefs_by_routine: defaultdict[str, list[BriefEntry]] = defaultdict(list)
     for brief in context.call(list_briefs).items:
-        if brief.at > cutoff:
-            latest_by_routine.setdefault(brief.routine, brief)
-    return sorted(latest_by_routine.values(), key=lambda brief: brief.routine != "morning-brief")
+        newer_briefs = briefs_by_routine[brief.routine]
+        max_count = _MAX_BRIEFS_ON_MEETINGS if brief.routine in _ROUTINES_ON_MEETINGS else 1
+        is_repeat = any(brief.sections[:1] == newer.sections[:1] for newer in newer_briefs)
+        if brief.at > cutoff and len(newer_briefs) < max_count and not is_repeat:
+            newer_briefs.append(brief)
+    briefs = []
+    for routine in dict.fromkeys([*_FIRST_ROUTINES, *briefs_by_routine]):
+        briefs += briefs_by_routine[routine]
+    return briefs
 
 
 def _list_unfinished_tasks(context: RequestContext) -> list[TaskEntry]:

@@ -79,7 +79,7 @@ def test_morning_briefs_have_meetings_their_people_and_on_a_monday_the_teams_cha
     assert "14:00: VPN review" in prep
     assert "With Otto Brandt\n" in prep
     assert "Open: Otto Brandt: Order the gateway — “I'll order the gateway.”" in prep
-    assert "Decided: 2030-03-11, We decided to keep" in prep
+    assert "Decided: 11 March 2030: We decided to keep" in prep
     assert "Dentist" not in prep
     morning = run(mia, "morning-brief")
     assert f"{PAGE}: added by Sam Okoro" in morning
@@ -206,9 +206,8 @@ def test_routines_report_stale_pages_quiet_sources_and_a_recurring_problem(campu
         server.clock.now += timedelta(days=1)
         mia("memory.record", events=[{"text": text}])
     weekly = run(mia, "weekly-synthesis")
-    assert weekly.count("came up") == 1
-    assert "- printer came up" in weekly
-    assert "Kafka: 0 mentions, from 10" in weekly
+    assert "## Trouble with printer: 3 reports this week" in weekly
+    assert "Kafka" not in weekly
     assert "mail: nothing since 2030-06-09" in run(mia, "self-check")
     stale_notice = f"{PAGE}: unchanged since 2030-03-11"
     assert stale_notice in run(campus.sam, "vault-health")

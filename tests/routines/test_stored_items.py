@@ -48,10 +48,10 @@ def test_a_guess_is_shown_as_one_while_it_is_recent_and_is_never_due(campus, day
     mia = campus.mia
     meet(mia, "One", *GREETINGS, "Mia Lindqvist: I'll order the cables tomorrow.", days_ago=days_ago)
     [commitment] = mia.listed("commitments.list")
-    assert "## Overdue\n\n- Mia Lindqvist: Order the cables (due" in run(mia, "morning-brief")
+    assert "## Overdue\n\n- Order the cables (due" in run(mia, "morning-brief")
     mia("commitments.update", id=commitment["id"], status="suggested")
     brief = run(mia, "morning-brief")
-    assert ("A guess: Mia Lindqvist: Order the cables" in brief) == is_shown
+    assert ("A guess: Order the cables" in brief) == is_shown
     assert "due" not in brief.lower()
 
 
@@ -181,8 +181,8 @@ def test_other_peoples_commitments_do_not_crowd_the_owners_out_of_the_morning_br
         note(mia, f"Paint door {number}.", days_ago=1, type="commitment", actor="Rita Vance", data=due)
     note(mia, "Order the cables.", type="commitment", data=due)
     brief = run(mia, "morning-brief")
-    assert "## Due\n\n- Mia Lindqvist: Order the cables (due Tuesday, 2030-03-12)\n" in brief
-    assert "And 1 more." in brief
+    assert "## Due soon\n\n- Order the cables (due Tuesday, 2030-03-12)\n" in brief
+    assert "Waiting on others (22)" in brief
 
 
 def test_the_days_context_does_not_repeat_a_decision_as_its_turn(campus):

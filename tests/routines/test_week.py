@@ -51,8 +51,7 @@ def test_transcripts_go_in_and_briefs_a_trend_and_drafts_come_out_and_nothing_le
         assert draft["path"] == PAGE
         assert "page the network team" in draft["diff"]
         morning = latest_brief(mia, "morning-brief")
-        assert "## Due\n\n- Mia Lindqvist: Send Otto" in morning
-        assert "waits for your go" in morning
+        assert "## Due soon\n\n- Send Otto" in morning
         mia("proposals.submit", id=draft["id"], revision=1)
         sam("proposals.reject", id=draft["id"], reason="This belongs under Escalation.")
 
@@ -73,9 +72,7 @@ def test_transcripts_go_in_and_briefs_a_trend_and_drafts_come_out_and_nothing_le
         pass_time(server, hours=6)
 
     weekly = latest_brief(mia, "weekly-synthesis")
-    assert weekly.startswith(
-        "# Weekly synthesis\n\n## Systemic problems\n\n- VPN came up on Monday, Wednesday and Friday"
-    )
+    assert weekly.startswith("# Weekly synthesis\n\n## Trouble with VPN: 3 reports this week\n\n- Monday 11 March")
     last_runs = {routine["name"]: routine["last"] for routine in mia.listed("routines.list")}
     assert last_runs["weekly-synthesis"]["outcome"] == "unavailable"
     assert "local: http_503, spare: http_503" in last_runs["weekly-synthesis"]["detail"]

@@ -14,7 +14,7 @@ def test_the_demos_pages_are_filled_and_its_routines_write_while_the_model_is_un
     with tour.add_unreachable_models(Settings(data=tmp_path, rate_limit="off")) as settings:
         mia = campus.load_campus(build_dispatcher(settings, clock=clock, screener=screener), clock).cast["mia"]
     briefs = {brief.routine: brief.text for brief in mia.call(OPERATIONS["inbox.list"]).items}
-    assert "## Systemic problems\n\n- VPN came up" in briefs["weekly-synthesis"]
+    assert "## Trouble with VPN" in briefs["weekly-synthesis"]
     drafts = mia.call(OPERATIONS["proposals.list"], team="platform", state="draft").items
     contents = [mia.call(OPERATIONS["proposals.get"], id=draft.id).content for draft in drafts]
     [content] = [content for content in contents if "status page" in content]

@@ -31,7 +31,7 @@ def test_a_person_runs_and_reschedules_a_routine_approves_a_task_and_asks_a_ques
     expect(page.get_by_text("Ready for an agent")).to_be_visible()
     check_usable(page)
     page.get_by_role("link", name="Inbox").click()
-    page.get_by_role("article").get_by_role("link", name="event").click()
+    page.get_by_role("article").get_by_role("link", name="source").click()
     expect(page.get_by_text("I'll send <b>the logs</b> tomorrow.").first).to_be_visible()
 
 
@@ -49,6 +49,17 @@ def test_today_shows_a_commitment_and_its_task_as_one_row(campus, server, browse
     submit(row, "Done")
     expect(row).to_have_count(0)
     expect(page.get_by_text("Water the fern")).to_be_visible()
+
+
+@pytest.mark.slow
+def test_done_takes_a_commitment_off_today_and_its_brief_until_that_is_undone(campus, server, browser):
+    meeting(campus.mia, "Stand-up", "Sam: Hello.", "Rita: Hi.", "Mia: I'll send the logs tomorrow.")
+    run(campus.mia, "morning-brief")
+    page = browser(server, campus.mia)
+    submit(page, "Done")
+    expect(page.get_by_role("article")).not_to_contain_text("the logs")
+    submit(page, "Undo")
+    expect(page.get_by_role("article")).to_contain_text("the logs")
 
 
 @pytest.mark.parametrize(("kind", "text"), [("decision", "The tansy contract ends."), ("commitment", "Return tansy.")])
