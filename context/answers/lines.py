@@ -20,7 +20,7 @@ MAX_TEXT_CHARS = 400
 class Citation(Source):
     event: str | None = Field(default=None, description="The id of the event, or of the one that the item quotes.")
     session: str | None = Field(default=None, description="That event's meeting or conversation.")
-    quote: str | None = Field(default=None, description="The words that an extracted item rests on.")
+    quote: str | None = Field(default=None, description="The words that an item rests on, or the start of a turn.")
 
     @classmethod
     def for_item(cls, origin: str, item_id: str, evidence: list[Evidence]) -> Self:
@@ -31,9 +31,9 @@ class Citation(Source):
         return cls(origin=origin, id=item_id, event=best.event, session=best.session, quote=best.quote)
 
     @classmethod
-    def for_event(cls, event_id: str, session: str | None) -> Self:
+    def for_event(cls, event_id: str, session: str | None, quote: str | None = None) -> Self:
         """Cite an event."""
-        return cls(origin="event", id=event_id, event=event_id, session=session)
+        return cls(origin="event", id=event_id, event=event_id, session=session, quote=quote)
 
 
 @dataclass(frozen=True)

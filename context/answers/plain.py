@@ -65,13 +65,19 @@ def answer_plainly(context: DelegateContext, question: ParsedQuestion) -> PlainA
 
 
 def _keep_relevant(question: ParsedQuestion, quotes: list[Quote]) -> list[Quote]:
-    """Return, in their order, the quotes that have most of a question's words, or its meaning and its names."""
+    """Return, in their order, the quotes that have most of a question's words, or its meaning and its names.
+
+    Meaning alone counts only above the first quote that has the words, since it would pad an answer that is there.
+    """
     coverages = [measure_coverage(question, quote.words) for quote in quotes]
     min_coverage = _MIN_SHARE_OF_BEST * max(coverages, default=0)
     relevant = []
+    has_seen_words = False
     for quote, coverage in zip(quotes, coverages, strict=True):
+        has_words = coverage > 0 and coverage >= min_coverage
         has_meaning = quote.similarity >= _CLOSE_SIMILARITY and has_every_name(question, quote.words)
-        if has_meaning or (coverage and coverage >= min_coverage):
+        has_seen_words = has_seen_words or has_words
+        if has_words or (has_meaning and not has_seen_words):
             relevant.append(quote)
     return relevant
 

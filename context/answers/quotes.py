@@ -96,7 +96,8 @@ class QuoteFinder:
         topics = [f"{excerpt(remove_link_addresses(parent.text), _MAX_TOPIC_CHARS)} > " for parent in parents]
         own_text = self._context.quote_hit(hit.model_copy(update={"text": remove_link_addresses(hit.text)})).text
         text = "".join([*topics, own_text, *(f" / {_format_turn(turn)}" for turn in following)])
-        citations = [Citation.for_event(turn.id, session) for turn in [turns[position], *parents, *following]]
+        quoted_turns = [turns[position], *parents, *following]
+        citations = [Citation.for_event(turn.id, session, turn.text[:_MAX_TURN_CHARS]) for turn in quoted_turns]
         return Quote(Line(text, tuple(citations)), f"{text} {hit.text}")
 
 
