@@ -20,6 +20,7 @@ me.get:
     auditor: false
     department: its
     time_zone: UTC
+    has_time_zone: false
     teams:
       - team: platform
         name: Platform
@@ -95,6 +96,8 @@ memory.list:
         session: null
         key: vpn-lease
         private: false
+        corrected_at: null
+        is_correctable: false
         attachment: null
         data: null
     next: null
@@ -185,16 +188,24 @@ recall.search:
         title: vpn
         source: null
         actor: null
-      - &decision_hit
-        origin: event
-        text: *decision
-        id: *event
-        at: *recorded
-        vault: me
-        path: null
-        title: null
-        source: claude-code
-        actor: null
+        superseded: false
+        replacement: null
+        evidence: []
+        similarity: null
+      - <<: &decision_hit
+          origin: event
+          text: *decision
+          id: *event
+          at: *recorded
+          vault: me
+          path: null
+          title: null
+          source: claude-code
+          actor: null
+        superseded: false
+        replacement: null
+        evidence: []
+        similarity: null
     withheld: []
     semantic: false
     receipt: 71884925506bf7a50b95
@@ -324,6 +335,7 @@ proposals.list:
         reverted_at: null
         last_comment: null
         queued: false
+        agreed_by: []
         twin_id: null
     next: null
 
@@ -343,6 +355,7 @@ proposals.get:
     head: b757a6bfa18062600823bd8acecf6bcbd17ac6c8
     may_revert: false
     comments: []
+    source: null
 
 proposals.approve:
   caller: sam
@@ -359,6 +372,8 @@ memory.forget:
     facts: [*fact]
     decisions: [*stored_decision]
     commitments: []
+    erased: []
+    restored: []
     rewritten: []
     briefs: 0
     drafts: 0

@@ -238,11 +238,11 @@ def test_an_item_is_forgotten_and_its_old_address_says_so(campus, server, browse
 
 def test_search_receipts_facts_and_the_forget_preview_know_what_was_extracted(campus, server, browser):
     scout = campus.mia.agent(name="Scout")
-    turns = ("Ada: North it is, and I sit in Elm now.", "Ben: Tansy beds face north.", "Ada: I fetch hoses.")
+    turns = ("Ada: North it is, and I sit in Elm now.", "Ben: Tansy beds face north.", "Mia: I fetch hoses.")
     first_turn, *_ = meet(campus.mia, "Planning", *turns)
     do_job(
         scout,
-        commitments=[{"text": "Fetch hoses.", "owner": "Ada", "quotes": ["I fetch hoses"]}],
+        commitments=[{"text": "Fetch hoses.", "owner": "Mia", "quotes": ["I fetch hoses"]}],
         decisions=[{"text": "The tansy is planted north.", "quotes": ["North it is", "Tansy beds face north"]}],
         facts=[{"subject": "Ada", "predicate": "desk", "value": "Elm", "quotes": ["I sit in Elm now"]}],
     )
