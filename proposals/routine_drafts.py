@@ -17,7 +17,7 @@ from proposals.models import Draft, Proposal
 
 ROUTINE_NAME = "draft-proposals"
 # The kind of the link that marks a decision or a fact which a model has dealt with, or whose draft was submitted.
-SETTLED = "draft_settled"
+SETTLED_MARKER = "draft_settled"
 
 # The kind of the link that marks a decision or a fact whose draft has to be written again.
 _REDRAFT = "redraft"
@@ -44,7 +44,7 @@ def delete_outdated_drafts(event: SourcesLost | SourcesMadePrivate) -> None:
             _unlink_deleted_sources(event, dependent)
         else:
             _delete_draft(db, draft)
-    marker_ids = provenance.list_ids(event.dependents, _REDRAFT) + provenance.list_ids(event.dependents, SETTLED)
+    marker_ids = provenance.list_ids(event.dependents, _REDRAFT) + provenance.list_ids(event.dependents, SETTLED_MARKER)
     for marker_id, links in provenance.load_links(db, marker_ids).items():
         if not _list_standing_sources(db, links):
             provenance.remove_links(db, [marker_id])
@@ -70,7 +70,7 @@ def delete_corrected_drafts(event: SourceCorrected | SourceWithdrawn) -> None:
 
     If the source is current at the routine's next run, that run drafts it again.
     """
-    provenance.remove_links(event.db, provenance.list_ids(event.dependents, SETTLED))
+    provenance.remove_links(event.db, provenance.list_ids(event.dependents, SETTLED_MARKER))
     delete_untouched_drafts(event.db, provenance.list_ids(event.dependents, DRAFT))
 
 
@@ -105,14 +105,14 @@ def delete_other_drafts(
 def is_dealt_with(db: TenantSession, person_id: str, source_id: str) -> bool:
     """Return whether a source is marked as settled, or has a draft that its owner has edited or discarded."""
     dependents = provenance.find_dependents(db, person_id, [source_id])
-    if provenance.list_ids(dependents, SETTLED):
+    if provenance.list_ids(dependents, SETTLED_MARKER):
         return True
     return any(_find_untouched(db, draft_id) is None for draft_id in provenance.list_ids(dependents, DRAFT))
 
 
 def mark_settled(db: TenantSession, person_id: str, source_kind: str, source_id: str) -> None:
     """Mark a decision or a fact as needing no further draft."""
-    provenance.replace_links(db, person_id, SETTLED, _make_settled_id(source_id), [Link(source_kind, source_id)])
+    provenance.replace_links(db, person_id, SETTLED_MARKER, _make_settled_id(source_id), [Link(source_kind, source_id)])
 
 
 def unlink_submitted(db: TenantSession, person_id: str, draft_id: str) -> None:

@@ -116,7 +116,7 @@ def _is_undrafted(table: type[Decision | Fact]) -> ColumnElement[bool]:
     links = select(Provenance).where(
         Provenance.store_id == table.store_id,
         Provenance.source_id == table.id,
-        col(Provenance.derived_kind).in_((DRAFT, routine_drafts.SETTLED)),
+        col(Provenance.derived_kind).in_((DRAFT, routine_drafts.SETTLED_MARKER)),
     )
     return ~links.exists()
 
