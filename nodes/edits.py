@@ -1,11 +1,12 @@
 """Represents a proposal as its author's words and their positions, which can be stored without the team's page."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import accumulate
 from typing import NamedTuple
 
 from core.sequences import BoundedMatcher, StepBudget
+from nodes.text_search import TextSearch
 
 # Part of an edit's new text: the author's own words, or the start and end offsets of a line copied from the page.
 Fragment = str | Sequence[int]
@@ -36,11 +37,12 @@ def compute_edits(page: str, proposed_page: str) -> list[Edit]:
     old_lines = page.splitlines(keepends=True)
     new_lines = proposed_page.splitlines(keepends=True)
     budget = StepBudget()
+    page_search = TextSearch(page)
     for block in _compare_tokens(old_lines, new_lines, 0, budget):
         old_words = _split_words(page[block.start : block.end])
         for replacement in _compare_tokens(old_words, _split_words(block.text), block.start, budget):
             lines_and_breaks = re.split(f"({_LINE_BREAK_PATTERN})", replacement.text)
-            fragments = [_build_fragment(page, text) for text in lines_and_breaks]
+            fragments = [_build_fragment(page_search.find, text) for text in lines_and_breaks]
             edits.append((replacement.start, replacement.end, fragments))
     return edits
 
@@ -75,7 +77,7 @@ def extract_author_words(edits: Sequence[Edit]) -> str:
 def remove_team_text(author_words: str, team_text: str) -> str:
     """Return a result of `extract_author_words` with an ellipsis in place of each line that `team_text` contains."""
     lines_and_separators = re.split(f"({_LINE_BREAK_PATTERN}|{_EDIT_SEPARATOR})", author_words)
-    return _elide_copied_lines([_build_fragment(team_text, text) for text in lines_and_separators])
+    return _elide_copied_lines([_build_fragment(team_text.find, text) for text in lines_and_separators])
 
 
 def _elide_copied_lines(fragments: Sequence[Fragment]) -> str:
@@ -86,11 +88,11 @@ def _elide_copied_lines(fragments: Sequence[Fragment]) -> str:
     return text
 
 
-def _build_fragment(page: str, line: str) -> Fragment:
+def _build_fragment(find_in_page: Callable[[str], int], line: str) -> Fragment:
     """Return the line's offsets in the page if it seems to be copied from there, and otherwise the line itself."""
     if len(line.strip()) < _MIN_COPIED_LINE_CHARS:
         return line
-    start = page.find(line)
+    start = find_in_page(line)
     if start < 0:
         return line
     return (start, start + len(line))
