@@ -7,6 +7,7 @@ from datetime import timedelta
 from functools import cache, partial
 from typing import Any, NotRequired, TypedDict
 
+from sqlalchemy import ColumnElement, Text, cast, false, or_
 from sqlmodel import col, select
 
 from core.database import TenantSession
@@ -27,6 +28,7 @@ REQUESTED_REASONS = (REASON_MATCHED, REASON_IN_PROJECT)
 
 _MIN_SHARED_TERMS = 2
 _RECEIPTS_PER_STEP = 100
+_MAX_IDS_SOUGHT_IN_SQL = 10
 
 
 class ReceiptLine(TypedDict):
@@ -92,32 +94,51 @@ def remove_forgotten_items(
     """
     forgotten_sources = set(sources)
     with db.unlocked():
-        changed_receipts = _find_changed_receipts(db, store_id, forgotten_sources, texts, new_texts)
-    for [receipt] in db.in_steps(changed_receipts, size=1):
-        kept_lines = [line for line in receipt.lines if line["source"] not in forgotten_sources]
-        if len(kept_lines) < len(receipt.lines):
-            receipt.lines = _strip_versions(kept_lines)
-        receipt.query = None
-    return len(changed_receipts)
+        changed_ids = _find_listing_receipts(db, store_id, forgotten_sources)
+        changed_ids |= _find_revealing_queries(db, store_id, forgotten_sources, texts, new_texts)
+    for receipt_ids in db.in_steps(changed_ids, _RECEIPTS_PER_STEP):
+        for receipt in db.exec(select(Receipt).where(col(Receipt.id).in_(receipt_ids))).all():
+            kept_lines = [line for line in receipt.lines if line["source"] not in forgotten_sources]
+            if len(kept_lines) < len(receipt.lines):
+                receipt.lines = _strip_versions(kept_lines)
+            receipt.query = None
+    return len(changed_ids)
 
 
-def _find_changed_receipts(
+def _find_listing_receipts(db: TenantSession, store_id: str, sources: set[str]) -> set[str]:
+    """Return the ids of a store's receipts that list an item with one of these ids."""
+    query = select(Receipt.id, Receipt.lines).where(Receipt.store_id == store_id)
+    if len(sources) <= _MAX_IDS_SOUGHT_IN_SQL:
+        query = query.where(or_(false(), *map(_mentions, sources)))
+    receipt_ids = set()
+    for receipt_id, lines in db.exec(query.execution_options(yield_per=_RECEIPTS_PER_STEP)):
+        if any(line["source"] in sources for line in lines):
+            receipt_ids.add(receipt_id)
+    return receipt_ids
+
+
+def _find_revealing_queries(
     db: TenantSession, store_id: str, sources: set[str], texts: Iterable[str], new_texts: Iterable[str]
-) -> list[Receipt]:
-    """Return the receipts that `remove_forgotten_items` changes."""
-    stored_receipts = db.exec(select(Receipt).where(Receipt.store_id == store_id)).all()
-    if not stored_receipts:
-        return []
+) -> set[str]:
+    """Return the ids of a store's receipts whose query repeats a forgotten text, or has a term that goes with it."""
+    has_query = (Receipt.store_id == store_id, col(Receipt.query).is_not(None))
+    queries = db.exec(select(Receipt.id, Receipt.query).where(*has_query)).all()
+    if not queries:
+        return set()
     forgotten_texts = _ForgottenTexts(texts)
     lost_terms = forgotten_texts.terms.difference(*map(content_terms, new_texts))
     is_vanishing = cache(partial(_is_only_in_sources, db, store_id, sources))
-    changed_receipts = []
-    for receipt in stored_receipts:
-        terms = set(content_terms(receipt.query or ""))
-        loses_lines = any(line["source"] in sources for line in receipt.lines)
-        if loses_lines or forgotten_texts.is_repeated_by(terms) or any(map(is_vanishing, terms & lost_terms)):
-            changed_receipts.append(receipt)
-    return changed_receipts
+    receipt_ids = set()
+    for receipt_id, query in queries:
+        terms = set(content_terms(query or ""))
+        if forgotten_texts.is_repeated_by(terms) or any(map(is_vanishing, terms & lost_terms)):
+            receipt_ids.add(receipt_id)
+    return receipt_ids
+
+
+def _mentions(item_id: str) -> ColumnElement[bool]:
+    """Return the condition that an id occurs in a receipt's lines, which is much cheaper than loading them."""
+    return cast(Receipt.lines, Text).contains(item_id)
 
 
 def expire_cursors(call: Call, sources: set[str]) -> None:
@@ -146,7 +167,7 @@ def remove_unreadable_lines(row: dict[str, Any], may_read: Callable[[str, str], 
 
 def remove_dropped_store(event: StoreDropped) -> None:
     """Remove a dropped store's items from every receipt in the organization."""
-    for receipt in event.db.exec(select(Receipt)).all():
+    for receipt in event.db.exec(select(Receipt).where(_mentions(event.store_id))).all():
         kept_lines = [line for line in receipt.lines if line["store"] != event.store_id]
         if len(kept_lines) < len(receipt.lines):
             receipt.lines = _strip_versions(kept_lines)
