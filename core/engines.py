@@ -46,7 +46,10 @@ _SHARED_LOCK_SQL = b"SELECT pg_advisory_xact_lock_shared(%s::bigint)"
 # The class of SQLSTATE codes for a statement that exceeds one of PostgreSQL's own limits, such as an index row's size.
 _SQLSTATE_PROGRAM_LIMIT_EXCEEDED = "54"
 
-_SQLITE_PRAGMAS = ("journal_mode=WAL", "synchronous=FULL", "foreign_keys=ON", "secure_delete=ON", "cache_size=-16000")
+# A negative size is in kibibytes.
+_SQLITE_CACHE = "cache_size=-16000"
+_SQLITE_SMALL_CACHE = "cache_size=-2000"
+_SQLITE_PRAGMAS = ("journal_mode=WAL", "synchronous=FULL", "foreign_keys=ON", "secure_delete=ON", _SQLITE_CACHE)
 _SQLITE_OUTAGE_ERRORS = ("SQLITE_BUSY", "SQLITE_CANTOPEN", "SQLITE_FULL", "SQLITE_IOERR")
 
 
@@ -175,11 +178,13 @@ def create_sqlite_engine(folder: Path) -> Engine:
         hide_parameters=True,
         pool_size=_POOL_SIZE,
         max_overflow=-1,  # No limit.
+        pool_use_lifo=True,
         # Without an isolation level, the driver begins no transaction by itself.
         connect_args={"isolation_level": None, "timeout": LOCK_TIMEOUT_SECONDS},
     )
     event.listen(engine, "connect", _configure_sqlite_connection)
     event.listen(engine, "begin", _begin_sqlite_transaction)
+    event.listen(engine, "checkin", _restore_sqlite_cache)
     return engine
 
 
@@ -187,6 +192,21 @@ def _configure_sqlite_connection(connection: sqlite3.Connection, _: object) -> N
     """Apply the pragmas to a new connection."""
     for pragma in _SQLITE_PRAGMAS:
         connection.execute(f"PRAGMA {pragma}")
+
+
+def limit_sqlite_cache(connection: Connection) -> None:
+    """Give a connection a small page cache until it returns to the pool.
+
+    The steps of a long write use several connections, and would fill each one's cache to no purpose.
+    """
+    connection.info["has_small_cache"] = True
+    connection.exec_driver_sql(f"PRAGMA {_SQLITE_SMALL_CACHE}")
+
+
+def _restore_sqlite_cache(connection: sqlite3.Connection | None, pool_entry: ConnectionPoolEntry) -> None:
+    """Undo `limit_sqlite_cache`."""
+    if pool_entry.info.pop("has_small_cache", False) and connection is not None:
+        connection.execute(f"PRAGMA {_SQLITE_CACHE}")
 
 
 def _begin_sqlite_transaction(connection: Connection) -> None:

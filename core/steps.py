@@ -12,6 +12,7 @@ from typing import cast
 
 from sqlmodel import Session
 
+from core.engines import limit_sqlite_cache
 from core.locks import turnstile
 
 # A step ends at the first chance after it has passed either limit. The seconds are the thread's own processor time,
@@ -60,6 +61,7 @@ class Steps:
         if rows >= MAX_STEP_ROWS or time.thread_time() - self._began_at >= MAX_STEP_SECONDS:
             self._commit()
             self.begin()
+            limit_sqlite_cache(self._session.connection())
 
     @contextmanager
     def unlocked(self) -> Iterator[None]:

@@ -4,6 +4,8 @@ Terms are hashed, so one passage's postings lie all over the table. In any other
 would write most of the table's pages again.
 """
 
+import mmap
+import struct
 from array import array
 from collections.abc import Iterator, Mapping, Sequence
 
@@ -14,6 +16,7 @@ from core.database import ROWS_PER_STATEMENT, TenantSession, in_batches
 from recall.models import Posting
 
 _COLUMNS = ("term", "passage_id", "count", "length")
+_POSTING = struct.Struct("4q")
 # These bound the memory that sorting takes, to about 20 MB.
 _MAX_POSTINGS_PER_SORT = 500_000
 _MAX_PASSAGES_PER_SORT = 8000
@@ -29,20 +32,22 @@ class PostingWriter:
 
     def __init__(self, db: TenantSession) -> None:
         self._db = db
-        self._values = array("q")
+        # The allocator would keep this much memory for every thread that has ever used it. A mapping is given back.
+        self._buffer = mmap.mmap(-1, _MAX_POSTINGS_PER_SORT * _POSTING.size, flags=mmap.MAP_PRIVATE)
 
     def add(self, passage_id: int, term_counts: Mapping[int, int], length: int) -> None:
         """Collect one passage's postings, and write what has been collected if that is much."""
         for key, count in term_counts.items():
-            self._values.extend((key, passage_id, count, length))
-        if len(self._values) >= _MAX_POSTINGS_PER_SORT * len(_COLUMNS):
-            self.flush()
+            if self._buffer.tell() == len(self._buffer):
+                self.flush()
+            self._buffer.write(_POSTING.pack(key, passage_id, count, length))
 
     def flush(self) -> None:
         """Write the collected postings."""
-        for rows in _sort_by_term(self._db, self._values, width=len(_COLUMNS)):
+        values = memoryview(self._buffer)[: self._buffer.tell()]
+        for rows in _sort_by_term(self._db, values, width=len(_COLUMNS)):
             self._db.insert_tuples(Posting, _COLUMNS, rows)
-        self._values = array("q")
+        self._buffer.seek(0)
 
 
 def delete_ahead(db: TenantSession, passage_ids: Sequence[int]) -> None:
@@ -55,11 +60,11 @@ def delete_ahead(db: TenantSession, passage_ids: Sequence[int]) -> None:
             for batch in in_batches(some_ids, size=100):
                 for key in db.run_without_orm(_SELECT_KEYS, ids=batch):
                     keys.extend(key)
-        for rows in _sort_by_term(db, keys, width=2):
+        for rows in _sort_by_term(db, memoryview(keys), width=2):
             db.connection().exec_driver_sql(_DELETE_ON_SQLITE, rows)
 
 
-def _sort_by_term(db: TenantSession, values: "array[int]", width: int) -> Iterator[list[tuple[int, ...]]]:
+def _sort_by_term(db: TenantSession, values: memoryview, width: int) -> Iterator[list[tuple[int, ...]]]:
     """Yield rows of `width` values in the order of their first, in lists between which a step may end."""
     rows = np.frombuffer(values, np.int64).reshape(-1, width)
     order = rows[:, 0].argsort(kind="stable")
