@@ -53,8 +53,7 @@ def finish_reading(event: ChangeInterrupted) -> None:
     with db.unlocked():
         rows = load_facts_and_items(db, provenance.find_dependents(db, row.store_id, row.details["events"]))
     _save_items(db, [stored for stored in rows if isinstance(stored, Item)])
-    with db.in_one_step():
-        fact_subjects.join_subjects(db, row.store_id)
+    fact_subjects.join_subjects(db, row.store_id)
 
 
 def store_reading(
@@ -103,8 +102,7 @@ def store_reading(
     writer.finish()
     _add_facts(db, new_facts)
     if any(isinstance(row, Fact | Entity) for row in (*new_rows, *previous.rows)):
-        with db.in_one_step():
-            fact_subjects.join_subjects(db, call.store.id)
+        fact_subjects.join_subjects(db, call.store.id)
     return refusals
 
 

@@ -1,10 +1,12 @@
-"""Stores facts that have passed every check. An import of many is stored in steps, and is finished after a crash."""
+"""Stores facts that have passed every check. Long work is stored in steps, and is finished after a crash."""
 
 from collections.abc import Sequence
 from typing import Any
 
 from pydantic import BaseModel
+from sqlmodel import col, select
 
+from core.database import in_batches
 from memory import fact_subjects, facts, log, privacy
 from memory.keys import KeyBatch
 from memory.models import Fact
@@ -12,6 +14,7 @@ from policy.call import Call
 from policy.changes import Change, write_in_steps
 
 FACT_IMPORT = "fact import"
+CARDINALITY_CHANGE = "cardinality change"
 _FACTS_PER_BATCH = 3
 
 
@@ -23,6 +26,32 @@ class CheckedFact(BaseModel):
     many: bool | None
     sees_private: bool
     make_private: bool
+
+
+def set_fact(call: Call, checked: CheckedFact) -> facts.Assertion:
+    """Assert a fact as the last part of the call, after changing how many values its predicate takes if it says so."""
+    db = call.transaction()
+    new_fact = Fact.model_validate(checked.columns)
+    affected_facts = facts.find_cardinality_change(db, new_fact, checked.many, checked.sees_private)
+    if affected_facts:
+        saved = checked.model_dump(mode="json")
+        ids = [fact.id for fact in affected_facts]
+        with write_in_steps(call, db, call.store.id, CARDINALITY_CHANGE, completes_call=True, fact=saved, ids=ids):
+            facts.set_cardinality(db, affected_facts, bool(checked.many))
+    return store_fact(call, checked)
+
+
+def finish_cardinality_change(change: Change) -> None:
+    """Change the facts that an interrupted `set_fact` has left, and assert its fact."""
+    db = change.db
+    checked = CheckedFact.model_validate(change.row.details["fact"])
+    remaining_facts: list[Fact] = []
+    with db.unlocked():
+        for ids in in_batches(change.row.details["ids"]):
+            remaining_facts += db.exec(select(Fact).where(col(Fact.id).in_(ids), Fact.many != checked.many))
+    facts.set_cardinality(db, remaining_facts, bool(checked.many))
+    with db.in_one_step():
+        store_fact(change.call, checked)
 
 
 def store_fact(call: Call, checked: CheckedFact, *, adds: bool = False) -> facts.Assertion:

@@ -17,6 +17,10 @@ from memory import facts, identity, timeline
 from memory.aliases import Identities
 from memory.models import Fact
 from memory.unread import EventsRecorded
+from policy.call import Call
+from policy.changes import write_in_steps
+
+JOINING = "joining of subjects"
 
 
 @dataclass(frozen=True)
@@ -59,6 +63,13 @@ def join_subjects(db: TenantSession, store_id: str, new_facts: Sequence[Fact] = 
     moved_keys = {spelling for spelling, subject in stored_keys if identities.resolve(spelling) != subject}
     moved_facts = _load_facts(db, store_id, moved_keys)
     facts.move_facts(db, moved_facts, {key: identities.resolve(key) for key in moved_keys})
+
+
+def join_in_steps(call: Call, *, completes_call: bool) -> None:
+    """Join the subjects of the call's store in steps, after the transaction's other writes and checks."""
+    db = call.transaction()
+    with write_in_steps(call, db, call.store.id, JOINING, completes_call=completes_call):
+        join_subjects(db, call.store.id)
 
 
 def join_after_recording(event: EventsRecorded) -> None:

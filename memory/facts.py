@@ -1,10 +1,13 @@
 """Stores facts, and keeps their timelines and their passages in step."""
 
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from datetime import datetime
+from itertools import chain
+from operator import attrgetter
 
 from sqlmodel import col, func, select
 from sqlmodel.sql.expression import SelectOfScalar
@@ -20,6 +23,8 @@ from policy.caller import Caller
 from recall import index
 from recall.names import name_key
 from recall.terms import fold_text
+
+_TIMELINES_PER_BATCH = 10
 
 
 @dataclass(frozen=True)
@@ -96,7 +101,23 @@ def edit_timeline(db: TenantSession, fact: Fact) -> Iterator[Sequence[Fact]]:
 
 
 def move_facts(db: TenantSession, moved_facts: Sequence[Fact], subject_keys: Mapping[str, str]) -> None:
-    """Give facts the subject key of their spelling key, and recompute the timelines that they leave and join."""
+    """Give facts the subject key of their spelling key. A step may end between two predicates."""
+    for batch in _split_into_steps(db, moved_facts, attrgetter("predicate_key")):
+        with db.in_one_step():
+            _move_batch(db, batch, subject_keys)
+
+
+def _split_into_steps(db: TenantSession, facts: Sequence[Fact], key: Callable[[Fact], str]) -> Iterator[list[Fact]]:
+    """Yield the facts in lists between which a step may end. Facts with the same key are in the same list."""
+    facts_by_key = defaultdict(list)
+    for fact in facts:
+        facts_by_key[key(fact)].append(fact)
+    for groups in db.in_steps(facts_by_key.values(), _TIMELINES_PER_BATCH):
+        yield list(chain.from_iterable(groups))
+
+
+def _move_batch(db: TenantSession, moved_facts: Sequence[Fact], subject_keys: Mapping[str, str]) -> None:
+    """Change the subject keys of some facts, and recompute the timelines that they leave and join."""
     old_timelines = {(fact.subject_key, fact.predicate_key): select_timeline(fact) for fact in moved_facts}
     for fact in moved_facts:
         fact.subject_key = subject_keys[fact.spelling_key]
@@ -129,7 +150,11 @@ def assert_fact(
             private.
         adds: Whether this one value stands beside the others, even if the predicate takes one value.
     """
-    new_fact.many = _resolve_cardinality(db, new_fact, many, sees_private) or adds
+    if many is None:
+        many = bool(takes_many_values(db, new_fact, sees_private=sees_private))
+    else:
+        set_cardinality(db, find_cardinality_change(db, new_fact, many, sees_private), many)
+    new_fact.many = many or adds
     return add_or_confirm(db, new_fact, evidence, sees_private=sees_private, make_private=make_private)
 
 
@@ -324,28 +349,28 @@ def _confirm_fact(fact: Fact, repetition: Fact) -> None:
     fact.many = fact.many or repetition.many
 
 
-def _resolve_cardinality(db: TenantSession, new_fact: Fact, many: bool | None, sees_private: bool) -> bool:
-    """Return whether the new fact's predicate takes many values, applying `many` to the store if that is a change.
+def find_cardinality_change(db: TenantSession, new_fact: Fact, many: bool | None, sees_private: bool) -> Sequence[Fact]:
+    """Return the stored facts whose predicate takes another number of values once `new_fact` is asserted with `many`.
 
-    A change recomputes the timeline of every subject that has the predicate. A private fact changes no shared fact,
-    and a caller changes no fact that is hidden from them.
+    A private fact changes no shared fact, and a caller changes no fact that is hidden from them.
     """
-    stored_many = takes_many_values(db, new_fact, sees_private=sees_private)
-    if stored_many is None:
-        return bool(many)
-    if many is None or many == stored_many:
-        return stored_many
-
+    if many is None or takes_many_values(db, new_fact, sees_private=sees_private) in (None, many):
+        return []
     query = select(Fact).where(Fact.store_id == new_fact.store_id, Fact.predicate_key == new_fact.predicate_key)
     if new_fact.private or not sees_private:
         query = query.where(Fact.private == new_fact.private)
     affected_facts = db.exec(query).all()
     if not new_fact.locked and any(fact.locked for fact in affected_facts):
         raise Conflict("many: your owner has used this predicate the other way, and only they can change that.")
-    with edit_timelines(db, affected_facts):
-        for fact in affected_facts:
-            fact.many = many
-    return many
+    return affected_facts
+
+
+def set_cardinality(db: TenantSession, stored_facts: Sequence[Fact], many: bool) -> None:
+    """Set whether these facts' predicate takes many values. A step may end between two subjects."""
+    for batch in _split_into_steps(db, stored_facts, attrgetter("subject_key")):
+        with db.in_one_step(), edit_timelines(db, batch):
+            for fact in batch:
+                fact.many = many
 
 
 def _build_index_items(facts: Iterable[Fact]) -> dict[str, index.IndexItem | None]:

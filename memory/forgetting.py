@@ -157,8 +157,8 @@ def _tidy(db: TenantSession, store_id: str, relisted_sessions: Collection[str], 
     log.rename_speakers(db, store_id, relisted_sessions)
     with db.in_one_step():
         name_upkeep.delete_unspelled(db, store_id, name_keys)
-        fact_subjects.join_subjects(db, store_id)
         drop_quoting_replies(db, store_id)
+    fact_subjects.join_subjects(db, store_id)
 
 
 def _find_name_keys(db: TenantSession, store_id: str) -> set[str]:

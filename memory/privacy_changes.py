@@ -186,7 +186,7 @@ def _update_names(call: Call, event_ids: Sequence[str]) -> None:
             db = step.transaction()
             log.replace_mentions(db, call.store.id, list(log.load_events(db, step_ids).values()))
     with _open_step(call) as step:
-        fact_subjects.join_subjects(step.transaction(), call.store.id)
+        fact_subjects.join_in_steps(step, completes_call=False)
 
 
 def _list_turns_of_listed_meetings(db: TenantSession, store_id: str, event_ids: Sequence[str]) -> set[str]:

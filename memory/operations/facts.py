@@ -153,7 +153,10 @@ def assert_new_fact(call: Call, args: StatedFact) -> SetFactResult:
     new_fact = _build_fact(call, args, triple, _load_evidence_privacy(call, [args]))
     fact_subjects.join_subjects(call.transaction(), call.store.id, [new_fact])
     checked = _describe_checked(call, args, new_fact, args.many)
-    assertion = fact_import.store_fact(call, checked, adds=args.existing == "keep")
+    if args.existing is None:
+        assertion = fact_import.set_fact(call, checked)
+    else:
+        assertion = fact_import.store_fact(call, checked, adds=args.existing == "keep")
     if args.existing == "replace":
         assertion = _end_other_values(call, assertion, new_fact.valid_from)
     call.audit_entry.resource = assertion.fact.id

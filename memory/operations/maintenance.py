@@ -131,8 +131,11 @@ def finish_change(event: ChangeInterrupted) -> None:
         forgetting.finish_forgetting(event.change)
     elif row.kind == indexing.INDEXING:
         indexing.reindex_positions(db, row.store_id, row.details["first"], row.details["last"])
-        with db.in_one_step():
-            fact_subjects.join_subjects(db, row.store_id)
+        fact_subjects.join_subjects(db, row.store_id)
+    elif row.kind == fact_subjects.JOINING:
+        fact_subjects.join_subjects(db, row.store_id)
+    elif row.kind == fact_import.CARDINALITY_CHANGE:
+        fact_import.finish_cardinality_change(event.change)
     elif row.kind == fact_import.FACT_IMPORT:
         fact_import.finish_import(event.change)
     elif row.kind == _ITEM_INDEXING:

@@ -113,6 +113,10 @@ def _change_aliases(call: Call) -> Iterator[None]:
     db = call.transaction()
     ends_before = _load_locked_ends(call, db)
     yield
+    if not ends_before:
+        fact_subjects.join_in_steps(call, completes_call=True)
+        return
+    # The change may still be refused, so none of it may commit yet.
     fact_subjects.join_subjects(db, call.store.id)
     for fact_id, end in _load_locked_ends(call, db).items():
         end_before = ends_before[fact_id]
