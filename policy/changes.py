@@ -7,9 +7,10 @@ change. A change that fits in one step stores no row, and is an ordinary transac
 The organization's own id stands for its roster and its trends, which calls on its administration use.
 """
 
+import logging
 import threading
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import datetime
@@ -28,6 +29,8 @@ from policy.models import IdempotencyRecord, UnfinishedChange
 # A waiting call holds one of the server's threads, and other organizations need some too.
 MAX_WAITING_CALLS_PER_ORGANIZATION = 16
 _RETRY_AFTER_SECONDS = 5
+
+_log = logging.getLogger("quadrangle")
 
 
 @dataclass
@@ -127,7 +130,34 @@ def finish_interrupted(finder: Call, store_id: str) -> None:
         row = db.get(UnfinishedChange, store_id)
     if row is None:
         return
-    call = _build_stand_in(finder, row)
+    kind = row.kind
+    try:
+        _finish(_build_stand_in(finder, row), row)
+    except Exception:
+        advice = "If this goes on, see `quadrangle-server abandon --help`."
+        _log.error("The interrupted %s in the store %s could not be finished. %s", kind, store_id, advice)
+        raise
+
+
+def drop_interrupted(call: Call, store_id: str, may_drop: Callable[[str], bool]) -> str | None:
+    """Give up a store's interrupted change if `may_drop` accepts its kind, and return that kind.
+
+    What the change has written stays. A change that is still being written is waited for, and so is not dropped.
+    """
+    database = call.runtime.database
+    with named_lock(call.runtime.settings.data, change_lock_name(store_id)):
+        # While there is no row, a writer may hold the write lock and wait for the change's lock.
+        with database.read(call.caller.org_id) as db:
+            row = db.get(UnfinishedChange, store_id)
+        if row is None or not may_drop(row.kind):
+            return None
+        with database.write(call.caller.org_id) as db:
+            db.delete(row)
+    return row.kind
+
+
+def _finish(call: Call, row: UnfinishedChange) -> None:
+    """Have the features finish an interrupted change, and delete its row."""
     with call.lock_stack, call.transaction_stack:
         db = call.transaction()
         db.add(row)

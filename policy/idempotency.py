@@ -63,13 +63,12 @@ class IdempotencyKey:
             cipher=Fernet(base64.urlsafe_b64encode(cipher_key)),
         )
 
-    @property
-    def lock_name(self) -> str:
-        """The name of the lock that makes a retry wait for the first attempt.
+    def build_lock_name(self, caller: Caller) -> str:
+        """Return the name of the lock that makes a retry wait for the first attempt.
 
-        All keys share 256 locks, so that lock files do not pile up.
+        A person's keys share 16 locks, so that lock files do not pile up and nobody waits for another's long write.
         """
-        return f"retry-{self.id[:2]}"
+        return f"retry-{caller.person_id or caller.org_id}-{self.id[0]}"
 
     def find_stored_reply(self, db: TenantSession, output_type: type[Output]) -> Output | None:
         """Return the stored reply of an earlier request with this key, or None if this is the key's first use.

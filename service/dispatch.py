@@ -252,7 +252,7 @@ def _find_earlier_reply(operation: AnyOperation, call: Call, key: IdempotencyKey
     """Wait for any earlier request with the same key to end, and return its stored reply if there is one."""
     if key is None:
         return None
-    call.hold_lock(key.lock_name)
+    call.hold_lock(key.build_lock_name(call.caller))
     with call.read() as db:
         return key.find_stored_reply(db, operation.output)
 

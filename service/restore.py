@@ -23,6 +23,7 @@ from service.wiring import build_dispatcher
 from tenancy.directory.roster import has_admin
 from tenancy.lifecycle.operations.replays import record_restoration, replay_revocation
 from tenancy.models import Organization
+from tenancy.operations.maintenance import finish_changes
 from tenancy.zones import count_misplaced_stores
 from vaults.lost_commits import HeadMoved, list_vault_ids
 from vaults.operations.lost_commits import guard_clones
@@ -137,6 +138,7 @@ def _catch_up(
         org_ids = list(database.read_org_ids_by_slug().values())
         with database.replaying():
             for org_id in org_ids:
+                _finish_changes(dispatcher, org_id)
                 later_entries = _select_later(dispatcher, org_id, entries_by_org.pop(org_id, []), earlier_ids)
                 _replay(dispatcher, org_id, later_entries, result)
             if not worker.run_after_restore(dispatcher):
@@ -152,6 +154,19 @@ def _catch_up(
     if not is_trial:
         result.unwritten_logs = log_search.leave_pointers(found, pointer, destination)
     return result
+
+
+def _finish_changes(dispatcher: Dispatcher, org_id: str) -> None:
+    """Finish the long writes that the copy caught between two steps, which would otherwise undo what is repeated.
+
+    SQLite's calls wait for a change that fails here. PostgreSQL's do not, so there the restore must fail.
+    """
+    try:
+        dispatcher.operate(org_id, finish_changes)
+    except Problem as problem:
+        if not dispatcher.runtime.database.is_sqlite:
+            advice = "Restore to SQLite, run `quadrangle-server abandon` there, and then move to PostgreSQL."
+            raise Internal(f"A long write in the backup could not be finished. {problem.detail} {advice}") from None
 
 
 def _select_later(

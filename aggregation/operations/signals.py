@@ -87,7 +87,7 @@ def record_signal(call: Call, kind: TopicKind, name: str) -> Signal:
     signals, the new one replaces a matched one, and is refused if there is none.
     """
     person_id = call.caller.person_id
-    db = _open_transaction(call)
+    db = open_signals_transaction(call)
     period_name = lock_open_period(db, call)
     signals = _list_signals(db, person_id, period_name)
     topic = find_topic(db, kind, name)
@@ -115,7 +115,7 @@ def _has_unanswered_invitation(consent: Consent | None, department: Department |
     return not consent.signals and consent.at < department.invited_at
 
 
-def _open_transaction(call: Call) -> TenantSession:
+def open_signals_transaction(call: Call) -> TenantSession:
     """Return the call's transaction, which waits for a release that is being written in steps."""
     call.use_stores([call.caller.org_id])
     return call.transaction()
@@ -148,7 +148,7 @@ def set_consent(call: Call, args: ConsentChoice) -> Done:
     Stopping deletes your pending signals.
     """
     person_id = call.caller.person_id
-    db = _open_transaction(call)
+    db = open_signals_transaction(call)
     earlier = db.get(Consent, person_id)
     matches_from = earlier.matches_from if earlier and earlier.signals and args.signals else None
     db.merge(Consent(person_id=person_id, at=call.now, signals=args.signals, matches_from=matches_from))
@@ -187,7 +187,7 @@ def emit_signal(call: Call, args: NewSignal) -> PendingSignal:
 def strike_signal(call: Call, args: StrikeRequest) -> Done:
     """Stop a topic from being counted for you, now and in later periods, or allow it again."""
     person_id = call.caller.person_id
-    db = _open_transaction(call)
+    db = open_signals_transaction(call)
     db.lock(ledger.RELEASE_LOCK, shared=True)
     db.exec(delete(StruckTopic).filter_by(person_id=person_id, kind=args.kind, topic=args.topic))
     if args.struck:

@@ -103,6 +103,8 @@ def forget_memory(call: Call, args: ForgetRequest) -> ForgetResult:
             plan = _plan(call, db, args)
             result = _describe(call, db, scope, plan)
             revocation = describe_forgetting(db, plan)
+        # A hold may have been placed while the plan was made.
+        check_not_held(db, call.caller.person_id)
         changed_receipts = forgetting.carry_out_in_steps(change, plan, revocation)
     return result.model_copy(update={"receipts": changed_receipts})
 

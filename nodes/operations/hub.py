@@ -216,7 +216,7 @@ def withdraw_relayed_proposal(call: Call, args: ByNodeProposalId) -> HubProposal
 @operation("hub.signal", RelayedSignal, "hub.exchange", own_account, agents=True, writes=True)
 def relay_signal(call: Call, args: RelayedSignal) -> Done:
     """For a home node: count a topic in the open period, or retract it. This needs the person's consent on the hub."""
-    db = call.transaction()
+    db = signals.open_signals_transaction(call)
     db.lock(ledger.RELEASE_LOCK, shared=True)
     if args.period != Ledger.read(db).open_period(call.now).name:
         raise Conflict("period: is not the open one.")

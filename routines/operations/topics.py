@@ -5,7 +5,7 @@ from pydantic import Field
 from aggregation import matched_signals
 from aggregation.ledger import Ledger
 from aggregation.operations.catalogue import OneTopic
-from aggregation.operations.signals import lock_open_period
+from aggregation.operations.signals import lock_open_period, open_signals_transaction
 from core.paging import Listing
 from core.schemas import Input, Line, Output
 from policy.call import Call
@@ -37,7 +37,7 @@ class NewTopic(Output):
 def match_remarks(call: Call, args: MatchedRemarks) -> Listing[NewTopic]:
     """Count the remarks that have not counted yet, ask a model to read them, and list the topics that are new."""
     person_id = call.caller.person_id
-    db = call.transaction()
+    db = open_signals_transaction(call)
     open_name = lock_open_period(db, call)
     period = Ledger.read(db).matching_period(call.now)
     topics_by_event = {}

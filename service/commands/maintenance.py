@@ -16,6 +16,7 @@ from service.commands.invocation import (
     require_org_id,
 )
 from service.dispatch import Dispatcher
+from tenancy.operations.maintenance import abandon_change
 from vaults.lost_commits import list_former_heads
 from vaults.operations.lifecycle import rewind_vault
 from vaults.operations.lost_commits import guard_clones
@@ -55,6 +56,18 @@ def rewind(
     print("The vault is now what its repository has. A pull tells whoever has later commits how to push them again.")
 
 
+def abandon(
+    store: Annotated[str, typer.Argument(help="The store's id, as the server's log prints it.")],
+    org: OrgOption = None,
+    data: DataOption = None,
+) -> None:
+    """Give up a long write that was cut off and keeps failing, and so blocks its store. The server may be running."""
+    dispatcher = open_existing_data(load_settings(data=data))
+    change = dispatcher.operate(require_org_id(dispatcher, org), abandon_change, id=store)
+    print(f"Gave up the {change.kind}. The store can be used again, and keeps the part that was written.")
+    print("Run `quadrangle-server reindex`, and tell whoever made the call to repeat it.")
+
+
 def purge(
     team: str,
     steward: Annotated[str, typer.Option(help="The e-mail address of the steward who asked for the purge.")],
@@ -78,4 +91,4 @@ def purge(
     print("Clones and backups still have what was purged, so replace a leaked secret too.")
 
 
-COMMANDS: list[Command] = [reindex, rewind, purge]
+COMMANDS: list[Command] = [reindex, rewind, abandon, purge]

@@ -2,14 +2,20 @@
 
 from sqlmodel import col, select
 
+from core.errors import Conflict
 from core.locks import ProcessLock
-from core.schemas import Done, NoInput
+from core.schemas import ById, Done, NoInput, Output
 from policy import changes, idempotency
 from policy.call import Call
 from policy.models import IdempotencyRecord, UnfinishedChange
 from policy.operation import operation
 from policy.resources import administration
+from tenancy.lifecycle.erasure import ERASURE
 from tenancy.models import OneTimeCode, Token
+
+
+class AbandonedChange(Output):
+    kind: str
 
 
 @operation("storage.scrub", NoInput, "server.operate", administration, writes=True, only="operator")
@@ -26,14 +32,36 @@ def scrub_storage(call: Call, args: NoInput) -> Done:
 
 @operation("storage.finish", NoInput, "server.operate", administration, only="operator")
 def finish_changes(call: Call, args: NoInput) -> Done:
-    """Finish the changes that a crash or an error cut off between two steps, and leave those that are under way."""
-    with call.read() as db:
+    """Finish the changes that a crash or an error cut off between two steps, and leave those that are under way.
+
+    A change that fails again does not keep the others from being finished.
+    """
+    with call.runtime.database.read(call.caller.org_id) as db:
         store_ids = db.exec(select(UnfinishedChange.store_id)).all()
+    errors = []
     for store_id in store_ids:
         lock = ProcessLock(call.runtime.settings.data, changes.change_lock_name(store_id))
-        if lock.try_acquire():
-            try:
-                changes.finish_interrupted(call, store_id)
-            finally:
-                lock.release()
+        if not lock.try_acquire():
+            continue
+        try:
+            changes.finish_interrupted(call, store_id)
+        except Exception as error:
+            errors.append(error)
+        finally:
+            lock.release()
+    if errors:
+        raise errors[0]
     return Done()
+
+
+@operation("storage.abandon", ById, "server.operate", administration, only="operator")
+def abandon_change(call: Call, args: ById) -> AbandonedChange:
+    """Give up a store's interrupted change, which keeps failing, so that the store can be used again.
+
+    An erasure is never given up, since nobody could ask for it again.
+    """
+    kind = changes.drop_interrupted(call, args.id, lambda kind: kind != ERASURE)
+    if kind is None:
+        raise Conflict("This store has no interrupted change, or only an erasure, which is never given up.")
+    call.audit_entry.resource = args.id
+    return AbandonedChange(kind=kind)

@@ -8,8 +8,7 @@ from core.ids import new_id
 from core.locks import named_lock
 from core.schemas import ById, Done, Email, Input, Line, NoInput, Slug
 from policy.call import Call
-from policy.changes import change_lock_name
-from policy.models import UnfinishedChange
+from policy.changes import drop_interrupted
 from policy.operation import operation
 from policy.resources import administration
 from recall.index import IndexRebuild, NamesRebuild
@@ -111,9 +110,7 @@ def rewind_vault(call: Call, args: ById) -> Done:
     repository = open_repository(call.runtime, call.caller.org_id, store_id)
     repository.create()
     # Half-written pages cannot be put back to a commit that is lost, and are all replaced below.
-    is_page_indexing = (col(UnfinishedChange.store_id) == store_id, col(UnfinishedChange.kind) == PAGE_INDEXING)
-    with named_lock(call.runtime.settings.data, change_lock_name(store_id)), call.write() as db:
-        db.exec(delete(UnfinishedChange).where(*is_page_indexing))
+    drop_interrupted(call, store_id, lambda kind: kind == PAGE_INDEXING)
     update = IndexUpdate.for_whole_vault(call, repository, store_id)
 
     db = call.transaction()

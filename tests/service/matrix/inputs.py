@@ -278,6 +278,7 @@ INPUTS = {
     "sync.discard": {"id": "absent"},
     "sync.start": {"id": "absent"},
     "people.recover": lambda world, _: {"email": world.owner.email},
+    "storage.abandon": {"id": "absent"},
     "vaults.rewind": {"id": "absent"},
     "vaults.guard_clones": {"store_id": "absent", "commits": [], "all": True},
     "revocations.replay": {"kind": "erasure", "details": {"person_id": "absent", "account": True}},
