@@ -19,7 +19,7 @@ _PAUSE_SECONDS = 0.05
 _LINES_PER_PAGE = 30
 _LINES_PER_EVENT = 850
 _EVENT_COUNT = 64
-_PUSH_MEGABYTES = (1.5, 6)
+_PUSH_MEGABYTES = (1.5, 6, 12)
 _GIT = ("git", "-c", "user.name=Bench", "-c", "user.email=bench@example.edu")
 
 

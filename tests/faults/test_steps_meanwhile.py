@@ -159,7 +159,7 @@ def test_a_merge_of_names_takes_steps_and_is_whole_after_a_crash(server, campus,
 
 
 def test_a_long_write_has_a_small_cache_and_leaves_none_small(server, campus, monkeypatch):
-    monkeypatch.setattr("recall.postings._MAX_POSTINGS_PER_SORT", 700)
+    monkeypatch.setattr("recall.postings._MAX_POSTINGS_PER_SORT", 2100)
     sizes = []
 
     def note_size(connection):
