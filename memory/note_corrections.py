@@ -1,5 +1,7 @@
 """Takes a corrected note, and what rests on it alone, out of all that is offered as current."""
 
+from dataclasses import dataclass
+
 from sqlmodel import col, delete
 
 from memory import facts, forgetting, log, name_upkeep, privacy, provenance
@@ -8,6 +10,15 @@ from memory.models import Event, Fact, Item, UnreadEvent
 from memory.provenance import Link
 from policy.call import Call
 from recall.terms import content_terms
+
+
+@dataclass(frozen=True)
+class NoteCorrected:
+    """The domain event for a note whose place a new event has taken."""
+
+    call: Call
+    note_id: str
+    correction_id: str
 
 
 def retire_note(call: Call, note: Event, correction: log.EventRow) -> None:
@@ -23,6 +34,7 @@ def retire_note(call: Call, note: Event, correction: log.EventRow) -> None:
     db.exec(delete(UnreadEvent).where(col(UnreadEvent.event_id) == note.id))
     provenance.add_tombstone(db, store_id, Link.to_quote(note.id, 0, note.text))
     call.runtime.publish(provenance.SourceCorrected(db, provenance.find_dependents(db, store_id, [note.id])))
+    call.runtime.publish(NoteCorrected(call, note.id, correction.id))
     # The old note has most of the new one's words, so it is forgotten and hidden with the new one.
     provenance.add_links(db, store_id, "event", note.id, [Link("event", correction.id)])
     if correction.private and not note.private:

@@ -2,6 +2,7 @@
 
 from core.models import TableDataPolicy
 from llm.jobs import JobTypeListing
+from memory.note_corrections import NoteCorrected
 from memory.provenance import SourcesLost, SourcesMadePrivate, SourcesShared
 from memory.unread import EventsRecorded
 from policy.feature import Feature, collect_operations
@@ -29,6 +30,7 @@ FEATURE = Feature(
     event_handlers={
         EventsRecorded: arrivals.note_arrivals,
         JobTypeListing: job_types.list_job_types,
+        NoteCorrected: retraction.retract_corrected_note,
         SourcesLost: retraction.retract_lost_sources,
         SourcesMadePrivate: retraction.hide_private_sources,
         SourcesShared: retraction.share_again,

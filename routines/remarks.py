@@ -95,9 +95,9 @@ def clear_spent_topics(db: TenantSession) -> None:
 
 
 def _list_shared_ids(db: TenantSession, person_id: str, event_ids: Collection[str]) -> list[str]:
-    """Return those of the ids that name an event of the person that is not private."""
+    """Return those of the ids that name an event of the person that is neither private nor corrected."""
     shared_ids: list[str] = []
     for batch in in_batches(event_ids):
         is_shared = (Event.store_id == person_id, col(Event.id).in_(batch), ~col(Event.private))
-        shared_ids.extend(db.exec(select(Event.id).where(*is_shared)))
+        shared_ids.extend(db.exec(select(Event.id).where(*is_shared, col(Event.corrected_at).is_(None))))
     return shared_ids

@@ -8,9 +8,10 @@ from sqlmodel import col, or_, select, update
 
 from core.database import TenantSession, in_batches
 from memory import log, privacy, provenance
+from memory.note_corrections import NoteCorrected
 from memory.provenance import BRIEF, GUIDANCE, Dependent, SourcesLost, SourcesMadePrivate, SourcesShared
 from routines import brief_sources, learned_guidance, remarks
-from routines.models import Brief, GuidanceLine, Run
+from routines.models import Brief, GuidanceLine, Remark, Run
 from tenancy.events import StoreDropped
 from tenancy.models import Team
 from vaults.purging import PURGE_NOTE_KEY
@@ -37,6 +38,13 @@ def retract_lost_sources(event: SourcesLost) -> None:
 
     _tell_unfinished_runs(db, set(event.reworded_ids) - moved_ids, col(Run.person_id) == person_id)
     remarks.withdraw_topics(db, person_id, event.reworded_ids)
+
+
+def retract_corrected_note(event: NoteCorrected) -> None:
+    """Withdraw a corrected note's topics. Its correction counts toward the same period, so it counts only once."""
+    db = event.call.transaction()
+    db.exec(update(Remark).where(col(Remark.event_id) == event.note_id).values(event_id=event.correction_id))
+    remarks.withdraw_topics(db, event.call.store.id, [event.correction_id])
 
 
 def retract_purged_sources(event: CommitLanded) -> None:

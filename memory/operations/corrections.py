@@ -9,8 +9,10 @@ from memory.intake import NewEvent, announce_events, build_redacted_rows, check_
 from memory.models import Event
 from memory.operations.events import own_event
 from memory.operations.facts import FactValue, SetFactResult, StatedFact, assert_new_fact, load_current_fact, own_fact
+from memory.privacy_changes import KEPT_PRIVATE
 from policy.call import Call
 from policy.operation import operation
+from policy.privacy import is_private
 
 
 class NoteCorrection(ById):
@@ -44,6 +46,8 @@ def correct_note(call: Call, args: NoteCorrection) -> CorrectedNote:
     old_note = log.load_event(db, call.caller, args.id)
     _check_correctable(old_note, args.text)
     row.private = row.private or old_note.private
+    if old_note.privacy_choice == KEPT_PRIVATE or is_private(old_note.text):
+        row.privacy_choice = KEPT_PRIVATE
     prepared = [log.prepare_event(row)]
     log.store_events(db, call.store.id, prepared)
     log.index_events(db, call.store.id, prepared)

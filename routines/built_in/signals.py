@@ -61,7 +61,9 @@ def match_signals(context: RoutineContext) -> Iterator[Section]:
     events = context.call_paged(
         list_events, since=state.matches_from, until=context.now + timedelta(seconds=1), newest_first=True
     )
-    own_events = {event.id: event for event in events if _is_owners_own_words(context, event)}
+    own_events = {
+        event.id: event for event in events if not event.corrected_at and _is_owners_own_words(context, event)
+    }
     evidence = find_topic_evidence(context, topics, list(own_events.values()))
 
     lines = []

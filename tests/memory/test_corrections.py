@@ -112,3 +112,22 @@ def test_correcting_one_value_keeps_the_others_and_its_privacy(campus):
     assert list_values(mia) == ["Atlas", "Borealis"]
     assert list_values(mia.agent()) == ["Atlas"]
     mia.refused("conflict", "facts.correct", id=wrong_id, value="Comet")
+
+
+@pytest.mark.parametrize("is_marked", [False, True])
+def test_sharing_a_session_keeps_the_correction_of_a_note_that_was_private_by_itself(campus, is_marked):
+    mia = campus.mia
+    note(mia, "Quince", type="note", session="chat", private=True)
+    old_id = note(mia, "Tansy #private" if is_marked else "Tansy", type="note", session="chat")
+    if not is_marked:
+        mia("memory.make_private", ids=[old_id])
+    mia("memory.correct", id=old_id, text="Sorrel")
+    mia("memory.share", session="chat")
+    assert [event["text"] for event in mia.agent().listed("memory.list")] == ["Quince"]
+
+
+def test_hiding_a_correction_hides_every_earlier_version(campus):
+    mia = campus.mia
+    second_id = mia("memory.correct", id=note(mia, "Tansy"), text="Sorrel")["id"]
+    mia("memory.make_private", ids=[mia("memory.correct", id=second_id, text="Quince")["id"]])
+    assert mia.agent().listed("memory.list") == []

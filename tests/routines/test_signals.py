@@ -213,3 +213,27 @@ def test_no_topics_job_goes_to_an_agent_that_has_read_private_items_or_after_con
     job = agent("model_jobs.claim", kind="analyze")
     mia("consent.set", signals=False)
     agent.refused("not_found", "model_jobs.submit", id=job["id"], result={"matches": []})
+
+
+def test_a_corrected_note_raises_only_its_new_topics_and_no_model_reads_the_old_words(mia):
+    mia("consent.set", signals=True)
+    [note_id] = record(mia, "The printer jammed.")
+    run(mia, "trend-signals")
+    mia("memory.correct", id=note_id, text="Payroll failed.")
+    assert pending_topics(mia) == []
+    run(mia, "trend-signals")
+    assert pending_topics(mia) == ["Payroll and timesheets"]
+    job = mia.agent()("model_jobs.claim", kind="analyze")
+    assert [remark["text"] for remark in job["input"]["remarks"]] == ["Payroll failed."]
+
+
+def test_a_note_that_has_counted_does_not_count_again_when_it_is_corrected(mia, server):
+    mia("consent.set", signals=True)
+    [note_id] = record(mia, "The printer jammed on Monday.")
+    run(mia, "trend-signals")
+    server.clock.now = server.clock.now.replace(month=4, day=1)
+    server.operate("north", "trends.close")
+    mia("memory.correct", id=note_id, text="The printer jammed on Friday.")
+    record(mia, "Payroll failed.")
+    run(mia, "trend-signals")
+    assert pending_topics(mia) == ["Payroll and timesheets"]
