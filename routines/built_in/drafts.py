@@ -155,7 +155,7 @@ def _save_draft(context: RoutineContext, decision: DraftSource, change: PlainCha
         content=change.content,
         append=f"**Update, {context.to_local_date(decision.at)}:** {decision.text}" if is_addition else None,
         section=guidance.find_heading(change.page.location) if is_addition else None,
-        summary=excerpt(decision.text, MAX_SUMMARY_CHARS),
+        summary=excerpt(change.summary, MAX_SUMMARY_CHARS),
         source=decision.id,
         source_revision=decision.revision,
     )

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from extraction.matching import subject_terms
+from memory.log import SENTENCE_END
 from recall.terms import content_terms
 from routines.drafting import mending, records
 from routines.drafting.candidates import Candidate
@@ -21,10 +22,16 @@ _NO_CHANGE = re.compile(r"\b(?:still|(?:stick|stay)\w* with|keep \w+ing|continue
 
 
 class PlainChange(NamedTuple):
-    """A page, with its mended text. Without that text, the decision is to be added to the page."""
+    """A page, with its mended text. Without that text, the decision is to be added to the page.
+
+    Attributes:
+        summary: The first mended sentence, or the decision that is added. The team reads it, so it has only words
+            that the change has too.
+    """
 
     page: Candidate
     content: str | None
+    summary: str
 
 
 def choose_change(decision: str, candidates: Sequence[Candidate]) -> PlainChange | None:
@@ -41,12 +48,20 @@ def choose_change(decision: str, candidates: Sequence[Candidate]) -> PlainChange
     for page in named_pages + other_pages:
         mend = mending.mend_page(page.content, page.title, change) if change else None
         if mend and mend.edits:
-            return PlainChange(page, apply_edits(page.content, mend.edits))
+            content = apply_edits(page.content, mend.edits)
+            return PlainChange(page, content, _find_sentence(content, min(mend.edits).start) or page.title)
         if mend and page in named_pages:
             return None
     if not named_pages or _NO_CHANGE.search(decision) or _states_decision(named_pages[0], decision):
         return None
-    return PlainChange(named_pages[0], None)
+    return PlainChange(named_pages[0], None, decision)
+
+
+def _find_sentence(content: str, offset: int) -> str:
+    """Return the sentence of a page that has an offset, without the marks of a list item, a quote or a table."""
+    start = SENTENCE_END.split(content[:offset])[-1]
+    end = SENTENCE_END.split(content[offset:], maxsplit=1)[0]
+    return f"{start}{end}".strip(" \t\r|").removeprefix("- ").removeprefix("* ").removeprefix("> ")
 
 
 def _names_page(decision: str, page: Candidate) -> bool:

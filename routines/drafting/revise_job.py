@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
+from itertools import chain
 
 from pydantic import ValidationError
 
@@ -83,8 +84,8 @@ class _DraftWriter:
         if shown is None:
             raise Refused("The input has no such page.")
         content = results.edit_page(shown, edits, self._evidence)
-        self._check_guidance(" ".join(edit.new for edit in edits))
-        self._save(shown.page.team, shown.page.path, content, shown.page.commit)
+        self._check_words(shown.page.team, " ".join(edit.new for edit in edits))
+        self._save(shown.page.team, shown.page.path, content, shown.page.commit, f"Update {shown.page.title}")
 
     def draft_record(self, record: FoundRecord) -> None:
         """Draft a new decision record, under the next free name."""
@@ -92,14 +93,14 @@ class _DraftWriter:
         if record_format is None or self.result.edits:
             raise Refused("A record is only for a team in `record_formats`, and for a decision that needs no edit.")
         results.check_record(record, record_format, f"{self._evidence}\n{to_json(self.material.content['pages'])}")
-        self._check_guidance(f"{record.title} {record.content}")
+        self._check_words(record.team, f"{record.title} {record.content}")
         proposals = self.context.call(list_proposals, team=record.team, newest_first=True).items
         proposed_paths = [each.path for each in proposals if each.path and each.state in ("draft", "open")]
         day = str(self.context.to_local_date(self.material.source.at))
         path = records.name_record(record_format.folder, record.title, day, record_format.record_paths + proposed_paths)
         if path in record_format.record_paths:
             raise Refused("A record with this title exists.")
-        self._save(record.team, path, record.content.rstrip() + "\n", base=None)
+        self._save(record.team, path, record.content.rstrip() + "\n", None, record.title)
 
     @property
     def _evidence(self) -> str:
@@ -108,13 +109,25 @@ class _DraftWriter:
         day = self.context.to_local_date(source.at)
         return "\n".join([source.text, source.reason or "", *source.quotes, str(day)])
 
+    def _check_words(self, team: str, text: str) -> None:
+        """Refuse a team's new text if it, or the summary, repeats what the input has only for other readers."""
+        self._check_guidance(text)
+        texts_by_team: defaultdict[str, list[str]] = defaultdict(list)
+        for shown in self.material.pages:
+            texts_by_team[shown.page.team] += [shown.page.title, *shown.texts]
+        for record_format in self.material.formats:
+            texts_by_team[record_format.team] += [record_format.template, record_format.example]
+        own_text = "\n".join([self._evidence, *texts_by_team.pop(team, [])])
+        other_text = "\n".join(chain.from_iterable(texts_by_team.values()))
+        results.check_phrases(f"{text}\n{self.result.summary or ''}", own_text, other_text)
+
     def _check_guidance(self, text: str) -> None:
         """Refuse a text if it, or the summary, has a word that only the owner's private guidance has."""
         shared_input = CitedText(text=to_json(self.material.content | {"guidance": ""}).replace("\\n", " "))
         if self.material.rules.is_revealed_by(f"{text} {self.result.summary or ''}", [shared_input]):
             raise Refused("The new text repeats private guidance.")
 
-    def _save(self, team: str, path: str, content: str, base: str | None) -> None:
+    def _save(self, team: str, path: str, content: str, base: str | None, default_summary: str) -> None:
         """Save a draft, unless the same change has been proposed."""
         source = self.material.source
         draft = self.context.call(
@@ -123,7 +136,7 @@ class _DraftWriter:
             path=path,
             content=content,
             base=base,
-            summary=excerpt(self.result.summary or "") or excerpt(source.text, MAX_SUMMARY_CHARS),
+            summary=excerpt(self.result.summary or "") or excerpt(default_summary, MAX_SUMMARY_CHARS),
             source=source.id,
             source_revision=source.revision,
             guidance=self.material.rules.learned_ids,

@@ -21,7 +21,7 @@ from memory.intake import NewEvent
 from memory.operations.events import record_events
 from memory.operations.facts import set_fact
 from proposals.operations.authoring import create_proposal, submit_proposal
-from proposals.operations.reading import list_proposals
+from proposals.operations.reading import get_proposal, list_proposals
 from proposals.operations.review import approve_proposal, reject_proposal
 from routines.operations.management import run_routine, update_routine
 from service.demo.actor import Actor, Script
@@ -216,8 +216,10 @@ def _play_agreement(decision: str, authors: list[Actor]) -> None:
     for author in authors:
         author.call(record_events, events=[NewEvent(text=decision)])
         author.call(run_routine, name="draft-proposals")
-        listing = author.call(list_proposals, team="platform", state="draft")
-        drafts.append(next(draft for draft in listing.items if draft.summary == decision))
+        for entry in author.call(list_proposals, team="platform", state="draft").items:
+            source = author.call(get_proposal, id=entry.id).source
+            if source and source.text == decision:
+                drafts.append(entry)
     for author, draft in zip(authors, drafts, strict=True):
         author.call(submit_proposal, id=draft.id, revision=draft.revision)
 

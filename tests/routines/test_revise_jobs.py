@@ -171,3 +171,36 @@ def test_an_agents_repeat_counts_as_agreement_only_if_it_may_share(campus, mode,
     campus.mia("sharing.set", team="platform", mode=mode)
     campus.mia.agent()("proposals.create", **change)
     assert len(campus.sam("proposals.get", id=proposal["id"])["agreed_by"]) == agreement_count
+
+
+def test_the_summary_of_a_plain_edit_has_only_the_pages_words(campus):
+    page = "# VPN\n\n- Ask first. The lease lasts 2 hours. Then it ends.\n"
+    campus.sam("pages.put", vault="platform", path=PAGE, content=page)
+    note(campus.mia, "We decided that the VPN lease lasts 24 hours, because Otto grumbled.")
+    run(campus.mia, "draft-proposals")
+    [draft] = load_drafts(campus.mia)
+    campus.mia("proposals.submit", id=draft["id"], revision=1)
+    proposal = campus.sam("proposals.get", id=draft["id"])
+    assert "grumbled" not in str(proposal)
+    assert proposal["summary"] == "The lease lasts 24 hours."
+
+
+def test_a_result_without_a_summary_does_not_show_the_team_what_was_said(campus):
+    revise(campus.mia, edits=[EDIT])
+    [draft] = load_drafts(campus.mia)
+    campus.mia("proposals.submit", id=draft["id"], revision=1)
+    assert "trouble" not in str(campus.sam("proposals.get", id=draft["id"]))
+
+
+@pytest.mark.parametrize(
+    ("result", "accepted"),
+    [
+        ({"edits": [EDIT]}, 1),
+        ({"edits": [EDIT | {"new": "the amber heron bridge"}]}, 0),
+        ({"edits": [EDIT], "summary": "As with the amber heron bridge"}, 0),
+    ],
+)
+def test_a_draft_for_one_team_repeats_no_phrase_of_another_teams_page(campus, result, accepted):
+    campus.otto("members.set", team="desk", email=campus.mia.email, role="member")
+    campus.otto("pages.put", vault="desk", path=PAGE, content="VPN trouble goes to the amber heron bridge.\n")
+    assert revise(campus.mia, **result)["accepted"] == accepted
