@@ -38,6 +38,8 @@ def test_what_one_agent_records_another_reads_exactly(campus):
         "agent": "Scout",
         "attachment": None,
         "private": False,
+        "corrected_at": None,
+        "is_correctable": True,
     }
 
 

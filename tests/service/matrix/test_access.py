@@ -186,7 +186,8 @@ def test_those_who_may_see_marked_text_do_see_it(shared_world):
         if profile.role == "nobody":
             continue
         reply = shared_world.get_caller(profile).post("recall.search", {"query": "VPN", "limit": 100}).text
-        assert find_markers(reply) == profile.visible_markers - {INPUT}, profile
+        # A hit shows its replacement, which is an earlier test's input if that test corrected the event.
+        assert profile.visible_markers - {INPUT} <= find_markers(reply) <= profile.visible_markers, profile
 
 
 def test_the_table_has_every_operation_and_only_what_exists():

@@ -78,7 +78,7 @@ def test_commitments_are_split_by_party_with_the_overdue_first_and_guesses_apart
     commit(campus.mia, "Pay", due="2030-03-08")
     commit(campus.mia, "Repaint", days_ago=90)
     page = browser(server, campus.mia)
-    expect(page.get_by_role("listitem").first).to_have_text("Pay Overdue since Fri 8 Mar 2030")
+    expect(page.get_by_role("listitem").first).to_have_text("Pay Overdue since Fri 8 Mar 2030 Done")
     page.get_by_role("link", name="What I owe").click()
     expect(page.get_by_role("region", name="I owe").locator(".item-text")).to_have_text(["Pay", "Sweep"])
     expect(page.get_by_role("region", name="Owed to me").locator(".item-text")).to_have_text(["Get soil."])
