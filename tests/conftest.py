@@ -34,6 +34,7 @@ _MOSTLY_ON_SQLITE = {
     "aggregation",
     "connectors",
     "context",
+    "extraction",
     "llm",
     "memory",
     "nodes",
@@ -41,9 +42,10 @@ _MOSTLY_ON_SQLITE = {
     "proposals",
     "recall",
     "routines",
+    "tasks",
     "vaults",
 }
-_ALWAYS_ON_BOTH = {"test_releases", "test_review", "test_search", "test_week"}
+_ALWAYS_ON_BOTH = {"test_pipeline", "test_releases", "test_review", "test_search", "test_week"}
 # So does every test of forgetting and erasure, which is known by its name or its file's.
 _REMOVES_CONTENT = re.compile("forg[eo]t|eras|purg")
 
