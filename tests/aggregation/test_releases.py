@@ -6,6 +6,8 @@ from aggregation import mechanism, release
 from service import worker
 from tests.support.departments import TOPICS, raise_vpn, staffed
 
+pytestmark = pytest.mark.slow
+
 VPN = {"kind": "pain_point", "topic": "vpn"}
 
 

@@ -11,6 +11,8 @@ from tests.support.extraction import BUDGET_MEETING, do_job, extract, meet, note
 from tests.support.rhythm import meeting, run
 from tests.support.server import Server
 
+pytestmark = pytest.mark.slow
+
 
 def summarize_memory(person):
     """Return what the person would notice of their memory, without ids, which differ between servers."""
@@ -30,7 +32,6 @@ def summarize_memory(person):
     }
 
 
-@pytest.mark.slow
 def test_an_export_arrives_whole_on_another_server_and_a_second_import_adds_nothing(
     campus, server, quadrangle, home, screener
 ):

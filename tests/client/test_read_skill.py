@@ -14,6 +14,8 @@ from quadrangle.conversation import strip_injected_text
 from quadrangle.model_jobs import build_notice
 from tests.support.extraction import BUDGET_MEETING, do_job, extract, meet
 
+pytestmark = pytest.mark.slow
+
 SKILL_FILES = {
     "claude-code": ".claude/skills/quadrangle-read/SKILL.md",
     "codex": ".agents/skills/quadrangle-read/SKILL.md",

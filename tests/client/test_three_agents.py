@@ -17,6 +17,8 @@ from tests.support.extraction import extract, meet
 from tests.support.language_model import LanguageModel
 from tests.support.programs import missing
 
+pytestmark = pytest.mark.slow
+
 DECISION = "We decided to move the VPN to WireGuard, because leases keep dropping."
 QUESTION = "What did we decide about the VPN?"
 PROPOSAL = {"team": "platform", "path": PAGE, "append": DECISION, "summary": "Record the move to WireGuard"}
@@ -194,7 +196,6 @@ def test_the_hermes_provider_records_no_turn_of_the_skill(campus, connected_home
     assert turns == [("Thanks.", False), ("You are welcome.", private)]
 
 
-@pytest.mark.slow
 def test_a_decision_travels_through_the_agents_own_programs_with_a_scripted_model(campus, quadrangle, run_agent):
     search = ("recall_search", {"query": "VPN escalation"})
     with LanguageModel("I will draft the plan.", search) as model:
@@ -222,7 +223,6 @@ def test_a_decision_travels_through_the_agents_own_programs_with_a_scripted_mode
         assert report["bad"] == 0
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("agent", ["claude-code", "codex", "hermes"])
 def test_the_agents_own_programs_load_the_skill_and_get_a_whole_private_job(
     campus, server, connected_home, quadrangle, run_agent, programs_folder, agent

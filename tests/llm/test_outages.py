@@ -15,6 +15,8 @@ from tests.support.process import eventually
 from tests.support.rhythm import claiming
 from tests.support.server import START
 
+pytestmark = pytest.mark.slow
+
 EMPTY = {"claims": []}
 SHORT_TIMEOUT = 1
 

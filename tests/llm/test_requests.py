@@ -15,6 +15,8 @@ from tests.support.model_clients import list_outcomes, resolve_model, send
 from tests.support.rhythm import claiming
 from tests.support.source import ROOT
 
+pytestmark = pytest.mark.slow
+
 EMPTY = {"claims": []}
 PROSE = "We agreed to move the gateway to the north hall before the term starts. "
 

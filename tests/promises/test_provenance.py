@@ -12,6 +12,8 @@ from tests.support.extraction import do_job, note
 from tests.support.language_model import LanguageModel
 from tests.support.rhythm import claiming, follow, meeting, revising, run
 
+pytestmark = pytest.mark.slow
+
 DECISION = "We decided to move the VPN to the kestrel gateway."
 CORRECTION = "Never mention the kestrel to the dean."
 

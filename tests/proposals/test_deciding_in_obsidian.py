@@ -2,6 +2,8 @@ import pytest
 
 from tests.support.campus import PAGE, TEXT
 
+pytestmark = pytest.mark.slow
+
 FILE = "proposals/2030-03-11-vpn.md"
 PROPOSED_TEXT = TEXT + "More\n"
 

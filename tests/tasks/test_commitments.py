@@ -8,6 +8,8 @@ from tests.support.backups import faults_in
 from tests.support.extraction import do_job, extract, note
 from tests.support.rhythm import follow, meeting, run
 
+pytestmark = pytest.mark.slow
+
 TURNS = ("Sam Okoro: Hello.", "Rita Vance: I'll book the room.", "Mia Lindqvist: I'll order the cables tomorrow.")
 
 

@@ -6,6 +6,8 @@ from playwright.sync_api import expect
 from tests.support.extraction import do_job, meet, note, texts
 from tests.support.pages import check_usable, find_item, press, submit
 
+pytestmark = pytest.mark.slow
+
 MARKUP = "<img src=x onerror=\"document.title='ran'\"> <b>ferns</b>"
 
 

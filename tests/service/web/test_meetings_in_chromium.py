@@ -9,6 +9,8 @@ from service.web.item_display import mark_quotes
 from tests.support.extraction import do_job, extract, meet
 from tests.support.pages import check_usable, find_item, press, submit
 
+pytestmark = pytest.mark.slow
+
 
 def test_quotes_that_overlap_share_a_mark_and_a_link_stays_text():
     html = mark_quotes("a <b> c d [plan](https://x.example/<i>) e", ["<b> c", "c d", "c", "absent"])

@@ -7,6 +7,8 @@ from tests.support.pages import check_usable, submit
 from tests.support.rhythm import meeting, run
 from tests.support.sites import Site
 
+pytestmark = pytest.mark.slow
+
 
 def test_a_person_runs_and_reschedules_a_routine_approves_a_task_and_asks_a_question(campus, server, browser):
     meeting(campus.mia, "Stand-up", "Sam: Hello.", "Rita: Hi.", "Mia: I'll send <b>the logs</b> tomorrow.")
@@ -51,7 +53,6 @@ def test_today_shows_a_commitment_and_its_task_as_one_row(campus, server, browse
     expect(page.get_by_text("Water the fern")).to_be_visible()
 
 
-@pytest.mark.slow
 def test_done_takes_a_commitment_off_today_and_its_brief_until_that_is_undone(campus, server, browser):
     meeting(campus.mia, "Stand-up", "Sam: Hello.", "Rita: Hi.", "Mia: I'll send the logs tomorrow.")
     run(campus.mia, "morning-brief")
@@ -87,7 +88,6 @@ def test_a_person_reads_and_deletes_a_line_of_learned_guidance(campus, server, b
     assert campus.mia.listed("guidance.list") == []
 
 
-@pytest.mark.slow
 def test_a_steward_attaches_a_space_and_sends_the_teams_reminder_to_its_room(start, snapshot, browser):
     with DataCenter() as wiki, Site() as room:
         wiki.put(1, "Printers <i>", "<p>Shake the toner.</p>")
