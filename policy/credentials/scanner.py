@@ -110,7 +110,7 @@ class CredentialScanner:
             for secret in secrets:
                 span = (offsets[secret.start], offsets[secret.end])
                 keys.setdefault(span, _Key(*span, _LABELLED_RULE))
-        return sorted(keys.values())
+        return _drop_enclosed_labelled(sorted(keys.values()))
 
     def _find_by_format(self, data: bytes) -> list[_Key]:
         """Return every match of the scanner's rules or of Quadrangle's own token format."""
@@ -181,3 +181,16 @@ def _replace_spans(content: AnyStr, spans: Iterable[_Key | LabelledSecret], repl
         replaced_up_to = max(replaced_up_to, end)
     kept_pieces.append(content[replaced_up_to:])
     return replacement.join(kept_pieces)
+
+
+def _drop_enclosed_labelled(keys: Iterable[_Key]) -> list[_Key]:
+    """Return sorted keys without the labelled values inside a key of a known format, whose body can spell a label."""
+    kept_keys = []
+    known_end = 0
+    for key in keys:
+        if key.rule != _LABELLED_RULE:
+            known_end = max(known_end, key.end)
+        elif key.end <= known_end:
+            continue
+        kept_keys.append(key)
+    return kept_keys
